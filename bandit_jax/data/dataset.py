@@ -1,9 +1,14 @@
 """Checked trials of many subjects, held end to end without padding."""
 
+import html
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from bandit_jax.data import quality, summary, views
+from bandit_jax.data.text import counted
 
 MISSED = -1
 
@@ -54,6 +59,13 @@ class Data:
     row: np.ndarray | None = None
     reading: dict[str, object] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name in ("subjects", "offsets", "row", *views.TRIAL_ARRAYS):
+            if getattr(self, name) is not None:
+                frozen = np.asarray(getattr(self, name)).view()  # a view, so that the caller's array stays writable
+                frozen.flags.writeable = False
+                object.__setattr__(self, name, frozen)
+
     @property
     def n_subjects(self) -> int:
         """How many subjects there are."""
@@ -63,3 +75,37 @@ class Data:
     def n_arms(self) -> int:
         """How many arms there are."""
         return len(self.arms)
+
+    def describe(self) -> str:
+        """A few lines on how the data was read: columns, subjects, arms, missed trials, resets and rewards."""
+        return summary.describe(self)
+
+    def quality(self) -> pd.DataFrame:
+        """A row per subject, with counts and flags for chance-level play, one arm only and many missed trials."""
+        return quality.quality(self)
+
+    def column(self, name: str) -> np.ndarray:
+        """A column of `table`, named in any letter case, in the order of the trials. Numbers come as numbers."""
+        return views.column(self, name)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per trial: subject, trial, choice and reward, and block, state, gain, loss and forced if present."""
+        return views.to_frame(self)
+
+    def select(self, subject_positions: Any) -> "Data":
+        """The subjects at these positions, which may also be a slice or a mask."""
+        return views.select(self, subject_positions)
+
+    def fingerprint(self) -> str:
+        """A hash of the subjects and their trials, which is the same whatever form they were read from."""
+        return views.fingerprint(self)
+
+    def __str__(self) -> str:
+        return self.describe()
+
+    def __repr__(self) -> str:
+        sizes = counted(self.n_subjects, "subject"), counted(len(self.choice), "trial"), counted(self.n_arms, "arm")
+        return f"<Data: {', '.join(sizes)}>"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.describe())}</pre>"

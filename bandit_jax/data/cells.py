@@ -1,0 +1,120 @@
+"""What a column's cells stand for: labels, numbers or nothing.
+
+Cells are interpreted once per distinct value, never once per row.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+EMPTY_WORDS = ("", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "<NA>", "#N/A")
+_EMPTY = frozenset(word.casefold() for word in EMPTY_WORDS)
+_TRUTH = {"true": "1", "false": "0"}
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# 1,250 is a thousand and more in English, and a little over one in German.
+THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+class Coded(NamedTuple):
+    """A column as positions in a list of distinct labels, with -1 for an empty cell."""
+
+    codes: np.ndarray
+    labels: list[str]
+
+    def translate(self, values: Sequence[object], empty: object, dtype: type) -> np.ndarray:
+        """Each row's entry in `values`, which has one per label."""
+        return np.array([*values, empty], dtype=dtype)[self.codes]
+
+    def counts(self) -> np.ndarray:
+        """How many rows hold each label."""
+        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+
+
+def number(text: str) -> float | None:
+    """The number that `text` spells, with a decimal point or comma."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def label(cell: object) -> str | None:
+    """One spelling for a cell's value, so that 1, "1" and "1.0" agree; None if it is empty."""
+    text = str(cell).strip()
+    folded = text.casefold()
+    if folded in _EMPTY:
+        return None
+    # A comma in a label more often joins two stimuli, as in "1,2", than it marks decimals.
+    value = None if "," in text.rstrip("0").removesuffix(",") else number(text)
+    if value is None or abs(value) >= 2**53:
+        return _TRUTH.get(folded, text)
+    return str(int(value)) if value.is_integer() else repr(value)
+
+
+def identifier(cell: object) -> str | None:
+    """A cell as an ID, which keeps its spelling: 007 is not 7, and NA is somebody's initials."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell).strip() or None
+
+
+def are_integers(labels: Sequence[str]) -> bool:
+    """Whether every label would come back from an int64 as it is spelled."""
+    return all(map(_INTEGER.fullmatch, labels))
+
+
+def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the column's raw values, in order of first appearance."""
+    try:
+        return pd.factorize(column)
+    except (TypeError, NotImplementedError):  # cells that hold lists
+        return pd.factorize(column.astype(object).map(str, na_action="ignore"))
+
+
+def encode(column: pd.Series, spell: Callable[[object], str | None] = label) -> Coded:
+    """The column's labels, in order of first appearance."""
+    codes, values = distinct(column)
+    positions: dict[str, int] = {}
+    spelled = map(spell, values.tolist())
+    merged = [-1 if text is None else positions.setdefault(text, len(positions)) for text in spelled]
+    narrow = np.min_scalar_type(-len(positions) - 2)
+    return Coded(np.array([*merged, -1], dtype=narrow)[codes], list(positions))
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Whether the column is stored as real numbers or truth values."""
+    return column.dtype.kind in "biuf"
+
+
+def is_empty(column: pd.Series) -> np.ndarray:
+    """True for each cell that holds nothing, or a word such as NA."""
+    return column.isna().to_numpy() if is_numeric(column) else encode(column).codes < 0
+
+
+def in_order(labels: Sequence[str]) -> list[str]:
+    """Numbers by size, then words by the alphabet."""
+    return sorted(labels, key=lambda text: (number(text) is None, number(text) or 0, text.casefold(), text))
+
+
+def typed(column: pd.Series) -> np.ndarray:
+    """Numbers if every filled cell is one, otherwise text; NaN for an empty cell either way."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "bimM":
+        return column.to_numpy()
+    if is_numeric(column):
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        coded = encode(column, _trimmed)
+        numbers = [number(text) for text in coded.labels]
+        if None in numbers:
+            return coded.translate(coded.labels, np.nan, object)
+        values = coded.translate(numbers, np.nan, float)
+    whole = column.dtype.kind != "f" and (np.abs(values) < 2**53).all() and (values % 1 == 0).all()
+    return values.astype(np.int64) if whole else values
+
+
+def _trimmed(cell: object) -> str | None:
+    text = str(cell).strip()
+    # As a covariate, "none" or "Na" is a level like any other.
+    return None if text in EMPTY_WORDS else text

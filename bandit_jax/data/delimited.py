@@ -1,0 +1,216 @@
+"""Tables in text files."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from bandit_jax.data.cells import EMPTY_WORDS, THOUSANDS_OR_DECIMAL
+from bandit_jax.data.header import HEADER_SEARCH_ROWS, Expected, column_names, find_header
+from bandit_jax.data.limits import MAX_CELLS, MAX_COLUMNS
+from bandit_jax.data.table import Origin, Table, join
+from bandit_jax.data.text import printable
+from bandit_jax.errors import DataError
+
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+SEPARATORS = ",\t;| "
+SAMPLE_BYTES = 2**20
+_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
+
+
+class Layout(NamedTuple):
+    """How a file sets out its table. `header_lines` counts the header and all that is above it."""
+
+    separator: str
+    decimal: str
+    header_lines: int
+    cells: tuple[str, ...]
+
+
+class TextFile(NamedTuple):
+    """A file's text as UTF-8, and a way to get it again, so that it needn't be kept for the sake of messages."""
+
+    name: str
+    text: bytes
+    layout: Layout
+    reload: Callable[[], bytes]
+
+
+def as_utf8(raw: bytes, name: str) -> bytes:
+    """A file's bytes as UTF-8, with one kind of line end and no mark in front."""
+    match = from_bytes(raw, steps=1, chunk_size=128, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1)
+    best = match.best()
+    text = None if best is None else raw if best.encoding in ("ascii", "utf_8") else str(best).encode()
+    if text is None or b"\0" in text:
+        raise DataError(f"{printable(name)} is damaged, or is not text in UTF-8, UTF-16 or Windows-1252.")
+    if b"\r" in text:
+        text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.removeprefix(codecs.BOM_UTF8)
+
+
+class Layouts:
+    """Finds layouts, once for all the files that have the same header on the same line."""
+
+    def __init__(self, expected: Expected) -> None:
+        self._expected = expected
+        self._last: Layout | None = None
+        self._last_top: tuple[bytes, int] | None = None
+
+    def find(self, text: bytes, name: str) -> Layout:
+        """The layout of a file's text."""
+        if self._last is None or _top(text, self._last) != self._last_top:
+            self._last = _find_layout(text, name, self._expected)
+            self._last_top = _top(text, self._last)
+        return self._last
+
+
+def _top(text: bytes, layout: Layout) -> tuple[bytes, int]:
+    """The header's line, and the width of the next, which row names would add to."""
+    stream = io.BytesIO(text)
+    header, first_row = [stream.readline() for _ in range(layout.header_lines + 1)][-2:]
+    return header, len(_cells(first_row.decode(errors="replace"), layout.separator))
+
+
+def _find_layout(text: bytes, name: str, expected: Expected) -> Layout:
+    """The separator under which some row best resembles the header."""
+    lines = [line.decode(errors="replace") for line in islice(io.BytesIO(text[:SAMPLE_BYTES]), HEADER_SEARCH_ROWS)]
+    # Line by line, so that a stray quotation mark in a title can't swallow the header.
+    split = {mark: [_cells(line, mark) for line in lines] for mark in SEPARATORS}
+    headers = {mark: find_header(rows, expected) for mark, rows in split.items()}
+    # Spaces also part the words of a title, so they come last.
+    separator = max(SEPARATORS, key=lambda mark: (headers[mark].usable, _parts(headers[mark].merit, mark)))
+    row = headers[separator].row
+    if not any(headers[separator].merit):
+        raise DataError(f"{printable(name)} is empty.")
+    header, body = split[separator][row], [cells for cells in split[separator][row + 1 :] if any(cells)]
+    if len(header) > MAX_COLUMNS:
+        raise DataError(f"{printable(name)} has more columns than the limit of {MAX_COLUMNS:,}.")
+    return Layout(separator, _decimal(body, separator), row + 1, _covering(header, body))
+
+
+def _parts(merit: tuple[int, int, int], separator: str) -> tuple[bool, tuple[int, int, int]]:
+    return separator != " " and merit[1] > 0 and merit[2] > 1, (merit[0], merit[1], merit[2] * (separator != " "))
+
+
+def _reader(lines: Any, separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return next(_reader([line.strip() if separator == " " else line.rstrip("\n")], separator), [])
+    except csv.Error:  # a cell too long for the csv module, and so for a header
+        return []
+
+
+def _decimal(body: list[list[str]], separator: str) -> str:
+    commas = [cell for row in body for cell in map(str.strip, row) if _DECIMAL_COMMA.fullmatch(cell)]
+    clear = any(separator == ";" or not THOUSANDS_OR_DECIMAL.fullmatch(cell) for cell in commas)
+    return "," if clear and separator != "," else "."
+
+
+def _covering(header: list[str], body: list[list[str]]) -> tuple[str, ...]:
+    """The header, with a nameless cell for R's row names or for a separator that ends every row."""
+    longer = [row for row in body if len(row) > len(header)]
+    if not any(cell.strip() for row in longer for cell in row[len(header) :]):
+        return (*header, *[""] * (max(map(len, longer), default=0) - len(header)))
+    has_row_names = all(len(row) == len(header) + 1 for row in body) and len({row[0] for row in body}) == len(body)
+    return ("", *header) if has_row_names else tuple(header)
+
+
+def parse(files: Sequence[TextFile], expected: Expected) -> Table:
+    """The rows of files that share a layout, in one call to the parser, whose start-up outweighs a small file."""
+    layout = files[0].layout
+    names, repeated = column_names(layout.cells)
+    try:
+        if len(files) == 1:
+            frame = _frame(files[0].text, files[0], names, expected, layout.header_lines)
+            counts = [len(frame)]
+        else:
+            bodies = [_body(file.text, layout) for file in files]
+            counts = [_count_rows(body, layout) for body in bodies]
+            frame = _frame(b"".join(bodies), files[0], names, expected, 0)
+            if len(frame) != sum(counts):
+                raise csv.Error("a quotation mark is never closed")
+    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error, UnicodeError, OverflowError) as error:
+        if len(files) > 1:  # one at a time, to learn which is at fault
+            return join([parse([file], expected) for file in files])
+        raise DataError(_fault(files[0], error)) from None
+    places = [partial(_place, file.reload, layout) for file in files]
+    return Table(frame, [Origin(f.name, n, names, place, repeated) for f, n, place in zip(files, counts, places)])
+
+
+def _frame(text: bytes, file: TextFile, names: list[str], expected: Expected, skipped_lines: int) -> pd.DataFrame:
+    if len(text) * len(names) > MAX_CELLS and text.count(b"\n") * len(names) > MAX_CELLS:
+        raise DataError(f"{printable(file.name)} has more cells than the limit of {MAX_CELLS:,}.")
+    stream = io.BytesIO(text)
+    for _ in range(skipped_lines):
+        stream.readline()
+    identifiers = [name for name in names if name.casefold() in expected.identifiers]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are sorted out cell by cell
+        warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns that it drops cells
+        return pd.read_csv(
+            stream,
+            sep=r"\s+" if file.layout.separator == " " else file.layout.separator,
+            decimal=file.layout.decimal,
+            header=None,
+            names=names,
+            index_col=False,
+            dtype=dict.fromkeys(identifiers, "category"),
+            keep_default_na=False,
+            na_values={name: [""] if name in identifiers else EMPTY_WORDS for name in names},
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        )
+
+
+def _body(text: bytes, layout: Layout) -> bytes:
+    body = b"".join(text.split(b"\n", layout.header_lines)[layout.header_lines :])
+    return body if body.endswith(b"\n") else body + b"\n"
+
+
+def _records(body: bytes, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and its cells. A quoted cell may span lines."""
+    reader = _reader((line.decode(errors="replace") for line in io.BytesIO(body)), layout.separator)
+    lines_read = 0
+    for cells in reader:
+        yield layout.header_lines + lines_read + 1, cells
+        lines_read = reader.line_num
+
+
+def _count_rows(body: bytes, layout: Layout) -> int:
+    if b'"' not in body:
+        return body.count(b"\n")
+    return len(list(_reader(io.StringIO(body.decode()), layout.separator)))
+
+
+def _place(reload: Callable[[], bytes], layout: Layout, row: int) -> str:
+    body = _body(reload(), layout)
+    if b'"' not in body:
+        return f"line {layout.header_lines + row + 1}"
+    try:
+        return f"line {next(islice(_records(body, layout), row, None))[0]}"
+    except (csv.Error, StopIteration):
+        return f"row {row + 1} under the header"
+
+
+def _fault(file: TextFile, error: Exception) -> str:
+    name, width, line = printable(file.name), len(file.layout.cells), file.layout.header_lines
+    try:
+        for line, cells in _records(_body(file.text, file.layout), file.layout):
+            if len(cells) - (file.layout.separator == " " and cells[-1:] == [""]) > width:
+                return f"{name}, line {line}: {len(cells)} cells, but the header has {width}."
+    except csv.Error:
+        line += 1
+    if "EOF inside string" in str(error):
+        return f"{name}, line {line}: a quotation mark is never closed."
+    return f"{name} can't be read as a table: {printable(str(error).strip())}"
