@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+BLOCK_ROWS = 2**17
+FEW_VALUES = 1_000
 EMPTY_WORDS = ("", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "<NA>", "#N/A")
 _EMPTY = frozenset(word.casefold() for word in EMPTY_WORDS)
 _TRUTH = {"true": "1", "false": "0"}
@@ -31,7 +33,11 @@ class Coded(NamedTuple):
 
     def counts(self) -> np.ndarray:
         """How many rows hold each label."""
-        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+        if len(self.labels) <= 8:
+            return np.array([np.count_nonzero(self.codes == code) for code in range(len(self.labels))])
+        starts = run_starts(self.codes)
+        lengths = np.diff(starts, append=len(self.codes))
+        return np.bincount(self.codes[starts] + 1, lengths, len(self.labels) + 1)[1:].astype(np.int64)
 
 
 def number(text: str) -> float | None:
@@ -75,12 +81,43 @@ def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 def encode(column: pd.Series, spell: Callable[[object], str | None] = label) -> Coded:
     """The column's labels, in order of first appearance."""
-    codes, values = distinct(column)
     positions: dict[str, int] = {}
-    spelled = map(spell, values.tolist())
-    merged = [-1 if text is None else positions.setdefault(text, len(positions)) for text in spelled]
-    narrow = np.min_scalar_type(-len(positions) - 2)
-    return Coded(np.array([*merged, -1], dtype=narrow)[codes], list(positions))
+
+    def codes_of(rows: pd.Series) -> np.ndarray:
+        codes, values = distinct(rows)
+        spelled = map(spell, values.tolist())
+        merged = [-1 if text is None else positions.setdefault(text, len(positions)) for text in spelled]
+        return np.array([*merged, -1], dtype=np.min_scalar_type(-len(positions) - 2))[codes]
+
+    if len(column) > BLOCK_ROWS and (starts := _long_runs(column)) is not None:  # as IDs have
+        codes = np.repeat(codes_of(column.iloc[starts]), np.diff(starts, append=len(column)))
+    elif len(column) > BLOCK_ROWS and len(distinct(column.iloc[:BLOCK_ROWS])[1]) <= FEW_VALUES:
+        # In blocks, the wide codes that pandas makes stay in the cache.
+        starts = np.arange(0, len(column), BLOCK_ROWS)
+        codes = np.concatenate([codes_of(column.iloc[start : start + BLOCK_ROWS]) for start in starts])
+    else:
+        codes = codes_of(column)
+    return Coded(codes, list(positions))
+
+
+def _long_runs(column: pd.Series) -> np.ndarray | None:
+    """Where runs of one value begin, if there are few. A run may be split in two."""
+    if column.dtype == "category":
+        values = column.array.codes
+    elif column.dtype == object:
+        # The parser reuses one string for equal cells, and addresses compare far faster than strings.
+        objects = np.ascontiguousarray(column.to_numpy())
+        values = np.frombuffer(objects.data, dtype=np.intp)
+    elif column.dtype == np.int64:
+        values = column.to_numpy()
+    else:
+        return None
+    return run_starts(values) if len(run_starts(values[:BLOCK_ROWS])) < BLOCK_ROWS / 8 else None
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values begins."""
+    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
 
 
 def is_numeric(column: pd.Series) -> bool:

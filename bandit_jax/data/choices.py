@@ -65,6 +65,13 @@ def columns_named_after(labels: Sequence[str], columns: Sequence[str]) -> list[i
     return positions if len(set(positions)) == len(labels) else None
 
 
+def _sides(columns: Sequence[str]) -> tuple[str, ...]:
+    """The offered columns' sides, taken to run from left to right unless a name says otherwise."""
+    sides = _SIDES.get(len(columns), ())
+    agree = all(columns_named_after([side], columns) in (None, [index]) for index, side in enumerate(sides))
+    return sides if agree else ()
+
+
 def _side(word: str) -> str:
     return _SIDE_SPELLINGS.get(word.casefold(), word.casefold())
 
@@ -152,9 +159,8 @@ def _positions(table: Table, roles: Roles, labels: list[str]) -> list[int]:
             )
     elif (named := columns_named_after(labels, roles.offered)) is not None:
         return named
-    elif set(map(_side, labels)) <= set(sides := _SIDES.get(count, ())):
-        if all(columns_named_after([side], roles.offered) in (None, [index]) for index, side in enumerate(sides)):
-            return [sides.index(_side(text)) for text in labels]
+    elif set(map(_side, labels)) <= set(sides := _sides(roles.offered)):
+        return [sides.index(_side(text)) for text in labels]
     raise QuestionError(
         f"{holds}, but positions among {listed(roles.offered)} are 0 to {count - 1}, 1 to {count}, or words such as "
         f"left and right. If a code means no answer, name it with {option('missing', 'CODE')}."

@@ -65,7 +65,7 @@ def with_participants(
     names = dict.fromkeys(["participant_id", (subject_column or "subject").casefold(), *USUAL_NAMES["subject"]])
     expected = Expected(frozenset(names), (frozenset(names),), frozenset(names))
     is_path = isinstance(source, str | os.PathLike)
-    table = without_blanks(read_files([str(source)], expected) if is_path else from_frame(source))
+    table = without_blanks(read_files([str(source)], expected) if is_path else from_frame(source), expected.names)
     found = [column for name in names for column in table.matches(name)]
     if not found:
         raise DataError(
@@ -113,7 +113,7 @@ def _merged(table: Table, name: str, values: np.ndarray, covariates: pd.DataFram
     if clash.any():
         first = int(clash.argmax())
         raise DataError(
-            f"Subject {quoted(ids[first])} has {quoted(name)} {quoted(ours[first])} in the trials, "
-            f"but {quoted(theirs[first])} in {table.name}."
+            f"Subject {quoted(ids[first])} has {quoted(name)} {quoted(cells.label(ours[first]))} in the trials, "
+            f"but {quoted(cells.label(theirs[first]))} in {table.name}."
         )
     return pd.Series(np.where(theirs.notna(), theirs, ours)).infer_objects()

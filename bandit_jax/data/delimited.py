@@ -8,8 +8,10 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
@@ -23,6 +25,7 @@ from bandit_jax.errors import DataError
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 SEPARATORS = ",\t;| "
 SAMPLE_BYTES = 2**20
+ENCODING_SAMPLE_BYTES = 2**12
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 
 
@@ -36,24 +39,34 @@ class Layout(NamedTuple):
 
 
 class TextFile(NamedTuple):
-    """A file's text as UTF-8, and a way to get it again, so that it needn't be kept for the sake of messages."""
+    """A file's text as UTF-8.
+
+    Attributes:
+        reload: Gets the whole text again, so that it needn't be kept for the sake of messages.
+        path: Set if the parser is to open the file itself, in which case `text` is only its start.
+    """
 
     name: str
     text: bytes
+    n_lines: int
     layout: Layout
     reload: Callable[[], bytes]
+    path: Path | None = None
 
 
 def as_utf8(raw: bytes, name: str) -> bytes:
     """A file's bytes as UTF-8, with one kind of line end and no mark in front."""
-    match = from_bytes(raw, steps=1, chunk_size=128, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1)
-    best = match.best()
-    text = None if best is None else raw if best.encoding in ("ascii", "utf_8") else str(best).encode()
-    if text is None or b"\0" in text:
+    sample = raw[:ENCODING_SAMPLE_BYTES] if raw.isascii() else raw  # the rest would add no evidence
+    best = from_bytes(
+        sample, steps=1, chunk_size=128, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1
+    ).best()
+    if best is not None and best.encoding not in ("ascii", "utf_8"):
+        raw = raw.decode(best.encoding, errors="replace").encode()
+    if best is None or b"\0" in raw:
         raise DataError(f"{printable(name)} is damaged, or is not text in UTF-8, UTF-16 or Windows-1252.")
-    if b"\r" in text:
-        text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return raw.removeprefix(codecs.BOM_UTF8)
 
 
 class Layouts:
@@ -82,6 +95,8 @@ def _top(text: bytes, layout: Layout) -> tuple[bytes, int]:
 def _find_layout(text: bytes, name: str, expected: Expected) -> Layout:
     """The separator under which some row best resembles the header."""
     lines = [line.decode(errors="replace") for line in islice(io.BytesIO(text[:SAMPLE_BYTES]), HEADER_SEARCH_ROWS)]
+    if len(text) >= SAMPLE_BYTES and len(lines) > 1 and not lines[-1].endswith("\n"):
+        lines.pop()  # the sample cut it short
     # Line by line, so that a stray quotation mark in a title can't swallow the header.
     split = {mark: [_cells(line, mark) for line in lines] for mark in SEPARATORS}
     headers = {mark: find_header(rows, expected) for mark, rows in split.items()}
@@ -90,10 +105,10 @@ def _find_layout(text: bytes, name: str, expected: Expected) -> Layout:
     row = headers[separator].row
     if not any(headers[separator].merit):
         raise DataError(f"{printable(name)} is empty.")
-    header, body = split[separator][row], [cells for cells in split[separator][row + 1 :] if any(cells)]
+    header, body = split[separator][row], split[separator][row + 1 :]
     if len(header) > MAX_COLUMNS:
         raise DataError(f"{printable(name)} has more columns than the limit of {MAX_COLUMNS:,}.")
-    return Layout(separator, _decimal(body, separator), row + 1, _covering(header, body))
+    return Layout(separator, _decimal(body, separator), row + 1, _covering(header, body)[: MAX_COLUMNS + 1])
 
 
 def _parts(merit: tuple[int, int, int], separator: str) -> tuple[bool, tuple[int, int, int]]:
@@ -122,7 +137,8 @@ def _covering(header: list[str], body: list[list[str]]) -> tuple[str, ...]:
     longer = [row for row in body if len(row) > len(header)]
     if not any(cell.strip() for row in longer for cell in row[len(header) :]):
         return (*header, *[""] * (max(map(len, longer), default=0) - len(header)))
-    has_row_names = all(len(row) == len(header) + 1 for row in body) and len({row[0] for row in body}) == len(body)
+    rows = [row for row in body if any(row)]
+    has_row_names = all(len(row) == len(header) + 1 for row in rows) and len({row[0] for row in rows}) == len(rows)
     return ("", *header) if has_row_names else tuple(header)
 
 
@@ -130,42 +146,55 @@ def parse(files: Sequence[TextFile], expected: Expected) -> Table:
     """The rows of files that share a layout, in one call to the parser, whose start-up outweighs a small file."""
     layout = files[0].layout
     names, repeated = column_names(layout.cells)
+    if sum(file.n_lines for file in files) * len(names) > MAX_CELLS:
+        raise DataError(f"{printable(files[0].name)} has more cells than the limit of {MAX_CELLS:,}.")
     try:
         if len(files) == 1:
-            frame = _frame(files[0].text, files[0], names, expected, layout.header_lines)
+            frame = _frame(*_source(files[0]), layout, expected)
             counts = [len(frame)]
         else:
             bodies = [_body(file.text, layout) for file in files]
             counts = [_count_rows(body, layout) for body in bodies]
-            frame = _frame(b"".join(bodies), files[0], names, expected, 0)
+            frame = _frame(io.BytesIO(b"".join(bodies)), 0, layout, expected)
             if len(frame) != sum(counts):
                 raise csv.Error("a quotation mark is never closed")
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error, UnicodeError, OverflowError) as error:
         if len(files) > 1:  # one at a time, to learn which is at fault
             return join([parse([file], expected) for file in files])
         raise DataError(_fault(files[0], error)) from None
-    places = [partial(_place, file.reload, layout) for file in files]
-    return Table(frame, [Origin(f.name, n, names, place, repeated) for f, n, place in zip(files, counts, places)])
+    origins = [
+        Origin(f.name, n, names, partial(_place, f.reload, layout), repeated, partial(_empty_rows, f.reload, layout))
+        for f, n in zip(files, counts)
+    ]
+    return Table(frame, origins)
 
 
-def _frame(text: bytes, file: TextFile, names: list[str], expected: Expected, skipped_lines: int) -> pd.DataFrame:
-    if len(text) * len(names) > MAX_CELLS and text.count(b"\n") * len(names) > MAX_CELLS:
-        raise DataError(f"{printable(file.name)} has more cells than the limit of {MAX_CELLS:,}.")
-    stream = io.BytesIO(text)
-    for _ in range(skipped_lines):
+def _source(file: TextFile) -> tuple[Path | io.BytesIO, int]:
+    """What the parser is to read, and how many of its rows come before the first trial."""
+    if file.path is not None:
+        return file.path, file.layout.header_lines
+    stream = io.BytesIO(file.text)
+    for _ in range(file.layout.header_lines):
         stream.readline()
+    return stream, 0
+
+
+def _frame(source: Path | io.BytesIO, skipped_rows: int, layout: Layout, expected: Expected) -> pd.DataFrame:
+    names, _ = column_names(layout.cells)
     identifiers = [name for name in names if name.casefold() in expected.identifiers]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are sorted out cell by cell
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns that it drops cells
         return pd.read_csv(
-            stream,
-            sep=r"\s+" if file.layout.separator == " " else file.layout.separator,
-            decimal=file.layout.decimal,
+            source,
+            compression=None,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            decimal=layout.decimal,
+            skiprows=skipped_rows,
             header=None,
             names=names,
             index_col=False,
-            dtype=dict.fromkeys(identifiers, "category"),
+            dtype=dict.fromkeys(identifiers, object),  # as categories, pandas would read 007 as 7
             keep_default_na=False,
             na_values={name: [""] if name in identifiers else EMPTY_WORDS for name in names},
             skipinitialspace=True,
@@ -187,9 +216,15 @@ def _records(body: bytes, layout: Layout) -> Iterator[tuple[int, list[str]]]:
         lines_read = reader.line_num
 
 
+def count_lines(text: bytes) -> int:
+    """The line ends in `text`, several times faster than by `bytes.count`."""
+    codes = np.frombuffer(text, dtype=np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + 2**18] == ord("\n"))) for at in range(0, len(codes), 2**18))
+
+
 def _count_rows(body: bytes, layout: Layout) -> int:
     if b'"' not in body:
-        return body.count(b"\n")
+        return count_lines(body)
     return len(list(_reader(io.StringIO(body.decode()), layout.separator)))
 
 
@@ -203,10 +238,18 @@ def _place(reload: Callable[[], bytes], layout: Layout, row: int) -> str:
         return f"row {row + 1} under the header"
 
 
+def _empty_rows(reload: Callable[[], bytes], layout: Layout) -> list[int] | None:
+    try:
+        records = _records(_body(reload(), layout), layout)
+        return [row for row, (_, cells) in enumerate(records) if not "".join(cells).strip()]
+    except csv.Error:
+        return None
+
+
 def _fault(file: TextFile, error: Exception) -> str:
     name, width, line = printable(file.name), len(file.layout.cells), file.layout.header_lines
     try:
-        for line, cells in _records(_body(file.text, file.layout), file.layout):
+        for line, cells in _records(_body(file.reload(), file.layout), file.layout):
             if len(cells) - (file.layout.separator == " " and cells[-1:] == [""]) > width:
                 return f"{name}, line {line}: {len(cells)} cells, but the header has {width}."
     except csv.Error:

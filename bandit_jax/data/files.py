@@ -1,12 +1,15 @@
 """Paths, globs and folders to one table."""
 
+import codecs
 import glob
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from bandit_jax.data import delimited, formats
@@ -17,6 +20,7 @@ from bandit_jax.errors import DataError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".parquet")
 SMALL_FILE_BYTES = 2**18
+LARGE_FILE_BYTES = 2**21
 BATCH_BYTES = 2**21
 _NOT_TRIALS = re.compile(r"[.~].*|(readme|license|changes|participants)(\..*)?", re.IGNORECASE)
 _BIDS_SUBJECT = re.compile(r"sub-[a-z0-9]+(?=_|$)", re.IGNORECASE)
@@ -72,16 +76,22 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
     if len(set(names)) == len(names):
         return names
     parts = [Path(os.path.abspath(path)).parts for path in paths]
-    shared = len(os.path.commonprefix(parts))
+    shared = next((depth for depth, level in enumerate(zip(*parts)) if len(set(level)) > 1), 0)
     names = ["/".join([*each[shared:-1], name]) for each, name in zip(parts, names)]
     return names if len(set(names)) == len(names) else ["/".join(each[shared:]) for each in parts]
 
 
-def _contents(path: Path) -> bytes:
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
     try:
-        raw = path.read_bytes()
+        yield
     except OSError as error:
         raise DataError(f"Can't open {printable(path)}: {error.strerror}.") from None
+
+
+def _contents(path: Path) -> bytes:
+    with _opening(path):
+        raw = path.read_bytes()
     return formats.gunzip(raw, str(path)) if raw.startswith(formats.GZIP) else raw
 
 
@@ -90,6 +100,8 @@ def _text(path: Path) -> bytes:
 
 
 def _open(path: Path, expected: Expected, sheet: str | None, layouts: delimited.Layouts) -> Table | delimited.TextFile:
+    if sheet is None and (large := _open_in_place(path, layouts)):
+        return large
     raw, name = _contents(path), str(path)
     if raw.startswith(formats.ZIP):
         return formats.read_workbook(raw, name, expected, sheet)
@@ -102,7 +114,26 @@ def _open(path: Path, expected: Expected, sheet: str | None, layouts: delimited.
     text = delimited.as_utf8(raw, name)
     if _unzipped(path).suffix.lower() == ".json":
         return formats.read_json(text, name)
-    return delimited.TextFile(name, text, layouts.find(text, name), partial(_text, path))
+    return delimited.TextFile(name, text, delimited.count_lines(text), layouts.find(text, name), partial(_text, path))
+
+
+def _open_in_place(path: Path, layouts: delimited.Layouts) -> delimited.TextFile | None:
+    """A large file that needs no decoding, left on disk: given a path, pandas copies less and may use every core."""
+    if path.suffix.lower() == ".json" or not os.path.isfile(path) or os.path.getsize(path) < LARGE_FILE_BYTES:
+        return None
+    n_lines = 0
+    with _opening(path), path.open("rb") as stream:
+        start = stream.read(delimited.SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+        for block in chain([start], iter(partial(stream.read, SMALL_FILE_BYTES), b"")):
+            if not block.isascii() or b"\0" in block:
+                return None
+            n_lines += delimited.count_lines(block)
+    text = delimited.as_utf8(start, str(path))
+    layout = layouts.find(text, str(path))
+    above_header = text.split(b"\n", layout.header_lines)[: layout.header_lines - 1]
+    if text.count(b"\n") > start.count(b"\n") + 1 or b'"' in b"".join(above_header) or b"\r\r" in start:
+        return None  # pandas would count these lines in another way
+    return delimited.TextFile(str(path), text, n_lines, layout, partial(_text, path), path)
 
 
 def _tables(paths: Sequence[Path], expected: Expected, sheet: str | None) -> Iterator[Table]:

@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bandit_jax.data.frames import from_pandas
 from bandit_jax.data.header import HEADER_SEARCH_ROWS, Expected, Header, column_names, find_header
-from bandit_jax.data.limits import MAX_CELLS, MAX_SHEET_CELLS, MAX_UNPACKED_BYTES, MAX_WORKBOOK_BYTES
+from bandit_jax.data.limits import MAX_PARQUET_CELLS, MAX_SHEET_CELLS, MAX_UNPACKED_BYTES, MAX_WORKBOOK_BYTES
 from bandit_jax.data.table import Origin, Table
 from bandit_jax.data.text import listed, option, printable, quoted
 from bandit_jax.errors import BanditError, DataError, QuestionError, import_extra
@@ -56,7 +57,7 @@ def read_parquet(raw: bytes, name: str) -> Table:
         about = parquet.read_metadata(io.BytesIO(raw))
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         _limit(name, size, MAX_UNPACKED_BYTES, "bytes")
-        _limit(name, about.num_rows * about.num_columns * 8, MAX_UNPACKED_BYTES * 4, "bytes in memory")
+        _limit(name, about.num_rows * about.num_columns, MAX_PARQUET_CELLS, "cells")
         # As dictionaries, a long text that every row repeats is held once.
         file = parquet.ParquetFile(io.BytesIO(raw), read_dictionary=about.schema.names)
         return from_pandas(file.read().to_pandas(), name)
@@ -68,7 +69,7 @@ def read_json(text: bytes, name: str) -> Table:
         rows = json.loads(text)
         if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
             raise ValueError("it must be a list with an object for each row")
-        _limit(name, len(rows) * len(set().union(*rows)), MAX_CELLS, "cells")
+        _limit(name, len(rows) * len(set().union(*rows)), MAX_SHEET_CELLS, "cells")
         return from_pandas(pd.DataFrame(rows), name)
 
 
@@ -88,7 +89,8 @@ def read_workbook(raw: bytes, name: str, expected: Expected, sheet: str | None) 
         raise DataError(f"{printable(name)} is empty.")
     grid = pd.DataFrame(rows[1:], dtype=object).reindex(columns=range(max(map(len, rows))))
     names, repeated = column_names(_as_text(rows[0]) + [""] * (grid.shape[1] - len(rows[0])))
-    origin = Origin(name, len(grid), names, lambda row: f"sheet '{title}', row {top + row + 2}", repeated)
+    empty = np.flatnonzero(grid.isna().all(axis=1)).tolist()
+    origin = Origin(name, len(grid), names, lambda row: f"sheet '{title}', row {top + row + 2}", repeated, empty.copy)
     return Table(grid.set_axis(names, axis=1).infer_objects(), [origin])
 
 

@@ -62,6 +62,8 @@ def find_resets(table: Table, column: str | None, subjects: Subjects, order: Ord
 
 def _sort(ranks: Sequence[np.ndarray]) -> tuple[np.ndarray | None, tuple[int, int] | None]:
     """The rows in the order of their ranks (None if they are already), and two rows that tie, if any do."""
+    if _ascending(ranks):
+        return None, None
     key = ranks[0].astype(np.int64)
     for rank in ranks[1:]:
         size = int(rank.max()) + 1
@@ -69,12 +71,18 @@ def _sort(ranks: Sequence[np.ndarray]) -> tuple[np.ndarray | None, tuple[int, in
             key = np.unique(key, return_inverse=True)[1]
         key *= size
         key += rank
-    if (key[1:] > key[:-1]).all():
-        return None, None
     rows = np.argsort(key)
     key.sort()
     ties = np.flatnonzero(key[1:] == key[:-1])
     return rows, (int(rows[ties[0]]), int(rows[ties[0] + 1])) if len(ties) else None
+
+
+def _ascending(ranks: Sequence[np.ndarray]) -> bool:
+    rises = ranks[-1][1:] > ranks[-1][:-1]
+    for rank in reversed(ranks[:-1]):
+        rises &= rank[1:] == rank[:-1]
+        rises |= rank[1:] > rank[:-1]
+    return bool(rises.all())
 
 
 def _trial_ranks(table: Table, column: str) -> np.ndarray:

@@ -26,20 +26,11 @@ class Rewards(NamedTuple):
 
 def find_rewards(table: Table, roles: Roles, options: Options, answered: np.ndarray) -> Rewards:
     """The scaled sum of the reward columns. An empty cell beside a filled one counts as 0."""
-    total = np.zeros(len(answered))
-    loss = np.zeros(len(answered)) if len(roles.reward) > 1 else None
-    shown = np.zeros(len(answered), dtype=bool)
-    with np.errstate(over="ignore"):
-        for column in roles.reward:
-            values = table.numbers(column, answered)
-            counts = answered & ~np.isnan(values)
-            shown |= counts
-            np.add(total, values, out=total, where=counts)
-            if loss is not None:
-                np.add(loss, values, out=loss, where=counts & (values < 0))
-        total /= options.reward_scale
-        if loss is not None:
-            loss /= options.reward_scale
+    total, loss, shown = _sum(table, roles.reward, answered)
+    if options.reward_scale != 1:
+        with np.errstate(over="ignore"):
+            total /= options.reward_scale
+            loss = None if loss is None else loss / options.reward_scale
     table.refuse(np.isinf(total), roles.reward[0], "which is infinite once it is summed and scaled.")
     unshown = answered & ~shown
     if not options.no_feedback:
@@ -51,6 +42,24 @@ def find_rewards(table: Table, roles: Roles, options: Options, answered: np.ndar
     if not shown.any():
         raise DataError(f"{table.name} has no reward in {listed(roles.reward)} on any answered trial.")
     return Rewards(total, loss, ~unshown if unshown.any() else None)
+
+
+def _sum(
+    table: Table, columns: tuple[str, ...], answered: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """The columns' sum, the sum of their negative entries if there are several, and where any is filled."""
+    total = np.zeros(len(answered))
+    loss = np.zeros(len(answered)) if len(columns) > 1 else None
+    shown = np.zeros(len(answered), dtype=bool)
+    for column in columns:
+        values = table.numbers(column, answered)
+        counts = answered & ~np.isnan(values)
+        shown |= counts
+        with np.errstate(over="ignore"):
+            np.add(total, values, out=total, where=counts)
+            if loss is not None:
+                np.add(loss, values, out=loss, where=counts & (values < 0))
+    return total, loss, shown
 
 
 def find_forgone(table: Table, roles: Roles, options: Options, choices: Choices) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Signs that a table could be read in two ways. Each question shows its evidence and the option that settles it."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -48,8 +49,10 @@ def doubtful_codes(table: Table, column: str, answers: cells.Coded) -> Doubt | N
             first = table.where(int((answers.codes == answers.labels.index(code)).argmax()))
             return Doubt(
                 f"Choice {quoted(code)} in column {quoted(column)} makes up {counts[code] / total:.1%} of the answers "
-                f"({counts[code]:,} of {total:,}, first at {first}), beside {listed([c for c in labels if c != code])}.",
-                f"If it means no answer, give {option('missing', code)}. If it is an arm, give {option('arms', labels)}.",
+                f"({counts[code]:,} of {total:,}, first at {first}), "
+                f"beside {listed([text for text in labels if text != code])}.",
+                f"If it means no answer, give {option('missing', code)}. "
+                f"If it is an arm, give {option('arms', labels)}.",
             )
     if cells.are_integers(labels) and len(set(np.diff([int(text) for text in labels]))) > 1:
         return Doubt(
@@ -66,10 +69,16 @@ def _may_be_no_arm(code: str, labels: list[str], rare: bool) -> bool:
     numbers = [each for each in map(cells.number, others) if each is not None]
     if value is not None:
         return rare and (value <= 0 or all(abs(value - each) > 1 for each in numbers))
+    if _bare(code) and _bare(code) in map(_bare, others):  # a slip of the keyboard, as in "left."
+        return True
     if len(numbers) == len(others) > 1 or (_NO_ANSWER.fullmatch(code) and len(others) > 1):
         return True
     next_letter = len(code) == 1 and any(len(text) == 1 and abs(ord(text) - ord(code)) == 1 for text in others)
     return rare and not next_letter and (len(others) > 1 or bool(numbers) or bool(_NO_ANSWER.fullmatch(code)))
+
+
+def _bare(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip(".,;'\"").casefold()
 
 
 def ask_about_subjects(table: Table, roles: Roles) -> None:

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bandit_jax.data import questions
-from bandit_jax.data.choices import find_choices
+from bandit_jax.data.choices import Choices, find_choices
 from bandit_jax.data.covariates import constant_columns, with_participants
 from bandit_jax.data.dataset import Data
 from bandit_jax.data.files import read_files
@@ -16,11 +14,11 @@ from bandit_jax.data.frames import from_arrays, from_frame
 from bandit_jax.data.header import Expected
 from bandit_jax.data.options import Options
 from bandit_jax.data.ordering import find_order, find_resets
-from bandit_jax.data.outcomes import find_forced, find_forgone, find_rewards, find_states
+from bandit_jax.data.outcomes import Rewards, find_forced, find_forgone, find_rewards, find_states
 from bandit_jax.data.roles import Roles, assign_roles, with_file_columns
 from bandit_jax.data.subjects import find_subjects, with_ids
 from bandit_jax.data.table import Table, without_blanks
-from bandit_jax.data.text import listed, quoted
+from bandit_jax.data.text import listed, option, quoted
 from bandit_jax.errors import DataError
 
 Names = str | Sequence[str] | None
@@ -87,12 +85,17 @@ def read(
             raise DataError("Give a path or a data frame to read, or arrays as read(choice=..., reward=...).")
         source, given["choice"], given["reward"] = (choice, reward), None, None
     options = Options.of(given)
-    whole = with_file_columns(without_blanks(_load(source, options)), options)
+    return _interpret(*_rows_to_use(source, options), options, participants)
+
+
+def _rows_to_use(source: Any, options: Options) -> tuple[Table, int]:
+    """The table of trials, and how many rows `keep` left out of it."""
+    always_filled = Expected.in_trials(options).identifiers | {(options.trial or "trial").casefold()}
+    whole = with_file_columns(without_blanks(_load(source, options), always_filled), options)
     if whole.frame.empty:
         raise DataError(f"There are no trials in {whole.name}.")
-    table, n_rows = whole.keep(options.keep), len(whole.frame)
-    del whole
-    return _interpret(table, options, participants, n_rows - len(table.frame))
+    table = whole.keep(options.keep)
+    return table, len(whole.frame) - len(table.frame)
 
 
 def _load(source: Any, options: Options) -> Table:
@@ -110,7 +113,7 @@ def _load(source: Any, options: Options) -> Table:
     return from_arrays({"choice": items[0], "reward": items[1]})
 
 
-def _interpret(table: Table, options: Options, participants: object, n_dropped: int) -> Data:
+def _interpret(table: Table, n_dropped: int, options: Options, participants: object) -> Data:
     roles = assign_roles(table, options)
     if roles.subject is None and options.subject is None:
         questions.ask_about_subjects(table, roles)
@@ -134,7 +137,7 @@ def _interpret(table: Table, options: Options, participants: object, n_dropped: 
     }
     by_trial: dict[str, Any] = {name: order.arrange(rows) for name, rows in by_row.items() if rows is not None}
     covariates = constant_columns(table, roles, subjects)
-    notes = choices.notes + _notes(table, roles, rewards.loss)
+    notes = choices.notes + _notes(table, roles, choices, rewards)
     if participants is not None:
         covariates, absences = with_participants(covariates, participants, subjects.ids, roles.subject)
         notes += absences
@@ -154,10 +157,15 @@ def _interpret(table: Table, options: Options, participants: object, n_dropped: 
     )
 
 
-def _notes(table: Table, roles: Roles, loss: np.ndarray | None) -> list[str]:
-    """Options that did less than the user may think."""
+def _notes(table: Table, roles: Roles, choices: Choices, rewards: Rewards) -> list[str]:
+    """What is odd, but too often right to be worth a question."""
     notes = []
-    if loss is not None and not loss.any():
+    if len(choices.arms) > 2 and choices.arms[0] in ("0", "-1"):
+        paid = rewards.reward[choices.chosen == 0]
+        if len(paid) and not paid.any():
+            lowest = choices.arms[0]
+            notes.append(f"Arm {quoted(lowest)} never pays. If it means no answer, give {option('missing', lowest)}.")
+    if rewards.loss is not None and not rewards.loss.any():
         notes.append(f"{listed(roles.reward)} are added, and hold no negative number. Losses need their minus sign.")
     if roles.answered and table.frame[roles.answered].notna().all():
         notes.append(f"Column {quoted(roles.answered)} marks a missed trial only where it is empty.")

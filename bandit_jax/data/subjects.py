@@ -30,12 +30,13 @@ def find_subjects(table: Table, column: str | None) -> Subjects:
         coded = cells.encode(series, cells.identifier)
         advice = f"so the row is nobody's. If it isn't a trial, leave it out with {option('keep', column + '!=')}."
         table.refuse(coded.codes < 0, column, advice)
+        _refuse_totals(table, column, coded)
         is_text = table.has_types and isinstance(series.iloc[0], str)
     whole = not is_text and cells.are_integers(coded.labels)
     ids = np.array(list(map(int, coded.labels)), dtype=np.int64) if whole else np.array(coded.labels, dtype=object)
-    counts = np.bincount(coded.codes, minlength=len(ids))
+    counts = coded.counts()
     if not counts.all():
-        raise DataError(f"{printable(table.origins[counts.argmin()].name)} has no trials.")
+        raise DataError(f"{printable(table.origins[int(counts.argmin())].name)} has no trials.")
     if counts.max() > MAX_TRIALS:
         raise DataError(
             f"{table.name}: subject {quoted(ids[counts.argmax()])} has {counts.max():,} trials, above the limit of "
@@ -44,11 +45,18 @@ def find_subjects(table: Table, column: str | None) -> Subjects:
     return Subjects(coded.codes, ids, np.concatenate([[0], np.cumsum(counts)]).astype(np.int64))
 
 
+def _refuse_totals(table: Table, column: str, coded: cells.Coded) -> None:
+    last = coded.labels[coded.codes[-1]]
+    if last.casefold() in ("total", "sum", "mean", "average") and np.count_nonzero(coded.codes == coded.codes[-1]) == 1:
+        advice = f"which looks like a row of totals. Leave it out with {option('keep', f'{column}!={last}')}."
+        table.refuse(coded.codes == coded.codes[-1], column, advice)
+
+
 def with_ids(table: Table, column: str | None, subjects: Subjects) -> Table:
     """The table with its subject column spelled and typed as the IDs are."""
     if column is None or table.has_types:
         return table
-    return table.with_column(column, pd.Categorical.from_codes(subjects.codes, subjects.ids))
+    return table.with_column(column, pd.Categorical.from_codes(subjects.codes, subjects.ids, validate=False))
 
 
 def value_by_subject(codes: np.ndarray, subject: np.ndarray) -> np.ndarray | None:

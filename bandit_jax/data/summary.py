@@ -25,7 +25,7 @@ def describe(data: "Data") -> str:
         ("Resets", "none" if data.reset is None else f"{np.count_nonzero(data.reset):,} within subjects"),
         ("States", f"{len(data.states):,}: {listed(data.states)}" if data.states else ""),
         ("Rewards", _rewards(data, lowest, highest)),
-        ("Forced", "" if data.forced is None else counted(np.count_nonzero(data.forced), "trial")),
+        ("Forced", "" if data.forced is None else counted(int(data.forced.sum()), "trial")),
         ("Covariates", listed(list(data.covariates.columns))),
         *(("Note", note) for note in reading.get("notes", ())),
     ]
@@ -91,5 +91,5 @@ def _rewards(data: "Data", lowest: float, highest: float) -> str:
     if data.reading.get("reward_scale", 1) != 1:
         text += f", after division by {data.reading['reward_scale']:g}"
     if data.feedback is not None:
-        text += f"; {counted(len(data.feedback) - np.count_nonzero(data.feedback), 'trial')} without feedback"
+        text += f"; {counted(len(data.feedback) - int(np.count_nonzero(data.feedback)), 'trial')} without feedback"
     return text if data.forgone is None else f"{text}; unchosen arms' outcomes shown"

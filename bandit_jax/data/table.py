@@ -14,13 +14,20 @@ from bandit_jax.errors import DataError
 
 
 class Origin(NamedTuple):
-    """A file or frame that gave `n_rows` rows. `place` turns a row's position there into words, such as "line 7"."""
+    """A file or frame that gave `n_rows` rows.
+
+    Attributes:
+        place: Turns a row's position there into words, such as "line 7".
+        repeated: The names that its header has more than once.
+        empty_rows: Finds the rows in which nothing is written, not even NA; None if it can't tell.
+    """
 
     name: str
     n_rows: int
     columns: Sequence[str]
     place: Callable[[int], str]
     repeated: frozenset[str] = frozenset()
+    empty_rows: Callable[[], list[int] | None] = list
 
 
 @dataclass(frozen=True)
@@ -117,7 +124,9 @@ class Table:
     def numbers(self, column: str, used: np.ndarray) -> np.ndarray:
         """The column as floats, NaN where empty. In the `used` rows, anything else but a finite number is an error."""
         series = self.frame[column]
-        if cells.is_numeric(series):
+        if series.dtype == np.float64:
+            values = series.to_numpy()
+        elif cells.is_numeric(series):
             values = series.to_numpy(dtype=float, na_value=np.nan)
         else:
             coded = cells.encode(series, _number_as_written)
@@ -163,22 +172,31 @@ def _concatenate(frames: list[pd.DataFrame]) -> pd.DataFrame:
     columns = {}
     for name in dict.fromkeys(name for frame in frames for name in frame.columns):
         pieces = [frame[name] if name in frame else pd.Series(np.nan, index=frame.index) for frame in frames]
-        kinds = {str(piece.cat.categories.dtype) if piece.dtype == "category" else None for piece in pieces}
-        if len(kinds) == 1 and None not in kinds:  # concat would spell out every row's text
-            columns[name] = pd.Series(pd.api.types.union_categoricals(pieces, ignore_order=True))
-        else:
-            mixed = len({piece.dtype for piece in pieces}) > 1 and any(p.dtype.kind not in "iuf" for p in pieces)
-            columns[name] = pd.concat([p.astype(object) for p in pieces] if mixed else pieces, ignore_index=True)
+        mixed = len({piece.dtype for piece in pieces}) > 1 and any(piece.dtype.kind not in "iuf" for piece in pieces)
+        columns[name] = pd.concat([piece.astype(object) for piece in pieces] if mixed else pieces, ignore_index=True)
     return pd.DataFrame(columns, copy=False)
 
 
-def without_blanks(table: Table) -> Table:
-    """The table less its empty rows, and less the columns that have neither a name nor a cell."""
+def without_blanks(table: Table, always_filled: frozenset[str]) -> Table:
+    """The table less its empty rows, and less the columns that have neither a name nor a cell.
+
+    A row of NA is a missed trial, unless the table has a column that every trial would have filled.
+    """
     frame = table.frame
     padding = [name for name in frame.columns if name.startswith("(column ") and frame[name].isna().all()]
     frame = frame.drop(columns=padding) if padding else frame
     blank = np.ones(len(frame), dtype=bool)
-    for name in sorted(frame.columns, key=lambda name: not cells.is_numeric(frame[name])):
-        if blank.any():
+    for name in sorted(frame.columns, key=lambda name: (frame[name].dtype.kind != "i", frame[name].dtype.kind != "f")):
+        if blank.all():
             blank &= cells.is_empty(frame[name])
+        elif blank.any():  # the cheap columns come first, and leave few rows to look at
+            blank[blank] = cells.is_empty(frame[name][blank])
+    if blank.any() and not always_filled.intersection(map(str.casefold, frame.columns)):
+        _unmark_written_rows(blank, table.origins)
     return replace(table, frame=frame[~blank] if blank.any() else frame)
+
+
+def _unmark_written_rows(blank: np.ndarray, origins: Sequence[Origin]) -> None:
+    for origin, rows in zip(origins, np.split(blank, np.cumsum([origin.n_rows for origin in origins]))):
+        if rows.any() and (empty := origin.empty_rows()) is not None:
+            rows &= np.isin(np.arange(len(rows)), empty)
