@@ -91,13 +91,19 @@ def in_fresh_process(function: Callable[..., Any], *arguments: object) -> Any:
 
 
 def compare(write: Callable[[Path, int], None], size: int, repeats: int) -> tuple[Cost, Cost]:
-    """The least costs of pandas and of `read`, which take turns on the same files."""
+    """The least costs of pandas and of `read` on the same files.
+
+    Each repeats in a row: on a virtual machine, memory that the run before didn't touch is far slower to get.
+    """
     with tempfile.TemporaryDirectory() as name:
         in_fresh_process(write, Path(name), size)
-        runs = [in_fresh_process(measure, reader, Path(name)) for reader in (rows_by_pandas, rows_by_read) * repeats]
-    if len({n_rows for n_rows, _ in runs}) > 1:
+        runs = [
+            [in_fresh_process(measure, reader, Path(name)) for _ in range(repeats)]
+            for reader in (rows_by_pandas, rows_by_read)
+        ]
+    if len({n_rows for each in runs for n_rows, _ in each}) > 1:
         raise SystemExit("The readers disagree on the number of rows.")
-    theirs, ours = (Cost(*np.min([cost for _, cost in runs[first::2]], axis=0)) for first in (0, 1))
+    theirs, ours = (Cost(*np.min([cost for _, cost in each], axis=0)) for each in runs)
     return theirs, ours
 
 
@@ -128,7 +134,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--files", type=int, default=2_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     settings = parser.parse_args()
     one_file = benchmark(write_one_file, settings.rows, "rows", settings.repeats)
     small_files = benchmark(write_small_files, settings.files, "files", settings.repeats)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 BLOCK_ROWS = 2**17
-FEW_VALUES = 1_000
+FEW_VALUES = 8
 EMPTY_WORDS = ("", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "<NA>", "#N/A")
 _EMPTY = frozenset(word.casefold() for word in EMPTY_WORDS)
 _TRUTH = {"true": "1", "false": "0"}
@@ -33,7 +33,7 @@ class Coded(NamedTuple):
 
     def counts(self) -> np.ndarray:
         """How many rows hold each label."""
-        if len(self.labels) <= 8:
+        if len(self.labels) <= FEW_VALUES:
             return np.array([np.count_nonzero(self.codes == code) for code in range(len(self.labels))])
         starts = run_starts(self.codes)
         lengths = np.diff(starts, append=len(self.codes))
@@ -91,10 +91,8 @@ def encode(column: pd.Series, spell: Callable[[object], str | None] = label) -> 
 
     if len(column) > BLOCK_ROWS and (starts := _long_runs(column)) is not None:  # as IDs have
         codes = np.repeat(codes_of(column.iloc[starts]), np.diff(starts, append=len(column)))
-    elif len(column) > BLOCK_ROWS and len(distinct(column.iloc[:BLOCK_ROWS])[1]) <= FEW_VALUES:
-        # In blocks, the wide codes that pandas makes stay in the cache.
-        starts = np.arange(0, len(column), BLOCK_ROWS)
-        codes = np.concatenate([codes_of(column.iloc[start : start + BLOCK_ROWS]) for start in starts])
+    elif len(column) > BLOCK_ROWS and (few := _few_numbers(column)) is not None:  # as choices are
+        codes = codes_of(pd.Series(few[1]))[few[0]]
     else:
         codes = codes_of(column)
     return Coded(codes, list(positions))
@@ -113,6 +111,23 @@ def _long_runs(column: pd.Series) -> np.ndarray | None:
     else:
         return None
     return run_starts(values) if len(run_starts(values[:BLOCK_ROWS])) < BLOCK_ROWS / 8 else None
+
+
+def _few_numbers(column: pd.Series) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each row's position among a few numbers that all show early, and those. Comparing is faster than hashing."""
+    if column.dtype not in (np.int64, np.float64):
+        return None
+    values = column.to_numpy()
+    few = pd.unique(values[:BLOCK_ROWS])
+    if len(few) > FEW_VALUES:
+        return None
+    positions = np.full(len(values), -1, dtype=np.int8)
+    for start in range(0, len(values), BLOCK_ROWS):
+        block = values[start : start + BLOCK_ROWS]
+        for count, value in enumerate(few, start=1):
+            equal = np.isnan(block) if np.isnan(value) else block == value
+            positions[start : start + BLOCK_ROWS] += equal.view(np.int8) * count
+    return (positions, few) if positions.min() >= 0 else None
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:

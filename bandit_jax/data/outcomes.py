@@ -48,18 +48,24 @@ def _sum(
     table: Table, columns: tuple[str, ...], answered: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """The columns' sum, the sum of their negative entries if there are several, and where any is filled."""
-    total = np.zeros(len(answered))
-    loss = np.zeros(len(answered)) if len(columns) > 1 else None
-    shown = np.zeros(len(answered), dtype=bool)
-    for column in columns:
-        values = table.numbers(column, answered)
-        counts = answered & ~np.isnan(values)
-        shown |= counts
+    (total, shown), *others = (_paid(table, column, answered) for column in columns)
+    if not others:
+        return total, None, shown
+    loss = np.minimum(total, 0)
+    for values, filled in others:
         with np.errstate(over="ignore"):
-            np.add(total, values, out=total, where=counts)
-            if loss is not None:
-                np.add(loss, values, out=loss, where=counts & (values < 0))
+            total += values
+            loss += np.minimum(values, 0)
+        shown |= filled
     return total, loss, shown
+
+
+def _paid(table: Table, column: str, answered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values = table.numbers(column, answered)
+    filled = answered & ~np.isnan(values)
+    paid = np.where(filled, values, 0.0)
+    paid += 0.0  # -0.0 would change the fingerprint
+    return paid, filled
 
 
 def find_forgone(table: Table, roles: Roles, options: Options, choices: Choices) -> np.ndarray | None:

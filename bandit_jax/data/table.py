@@ -102,7 +102,7 @@ class Table:
     def with_column(self, name: str, values: object) -> "Table":
         """The table with a column added or replaced."""
         frame = self.frame.copy(deep=False)
-        frame[name] = values
+        frame[name] = pd.Series(values, index=frame.index, copy=False)
         return replace(self, frame=frame)
 
     def keep(self, conditions: Sequence[Condition]) -> "Table":
