@@ -61,6 +61,8 @@ def label(cell: object) -> str | None:
 
 def identifier(cell: object) -> str | None:
     """A cell as an ID, which keeps its spelling: 007 is not 7, and NA is somebody's initials."""
+    if isinstance(cell, str):
+        return cell.strip() or None
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return str(cell).strip() or None

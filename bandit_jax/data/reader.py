@@ -16,7 +16,7 @@ from bandit_jax.data.options import Options
 from bandit_jax.data.ordering import find_order, find_resets
 from bandit_jax.data.outcomes import Rewards, find_forced, find_forgone, find_rewards, find_states
 from bandit_jax.data.roles import Roles, assign_roles, with_file_columns
-from bandit_jax.data.subjects import find_subjects, with_ids
+from bandit_jax.data.subjects import find_subjects, store_ids
 from bandit_jax.data.table import Table, without_blanks
 from bandit_jax.data.text import listed, option, quoted
 from bandit_jax.errors import DataError
@@ -118,6 +118,7 @@ def _interpret(table: Table, n_dropped: int, options: Options, participants: obj
     if roles.subject is None and options.subject is None:
         questions.ask_about_subjects(table, roles)
     subjects = find_subjects(table, roles.subject)
+    store_ids(table, roles.subject, subjects)
     choices = find_choices(table, roles, options)
     answered = choices.chosen >= 0
     rewards = find_rewards(table, roles, options, answered)
@@ -141,7 +142,7 @@ def _interpret(table: Table, n_dropped: int, options: Options, participants: obj
     if participants is not None:
         covariates, absences = with_participants(covariates, participants, subjects.ids, roles.subject)
         notes += absences
-    frame = with_ids(table, roles.subject, subjects).frame.copy(deep=False)
+    frame = table.frame.copy(deep=False)
     frame.index = range(len(frame))
     return Data(
         subjects=subjects.ids,

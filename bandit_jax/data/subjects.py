@@ -52,11 +52,11 @@ def _refuse_totals(table: Table, column: str, coded: cells.Coded) -> None:
         table.refuse(coded.codes == coded.codes[-1], column, advice)
 
 
-def with_ids(table: Table, column: str | None, subjects: Subjects) -> Table:
-    """The table with its subject column spelled and typed as the IDs are."""
-    if column is None or table.has_types:
-        return table
-    return table.with_column(column, pd.Categorical.from_codes(subjects.codes, subjects.ids, validate=False))
+def store_ids(table: Table, column: str | None, subjects: Subjects) -> None:
+    """Spells and types the subject column as the IDs are. In place, so that its strings' memory is free for reuse."""
+    if column is not None and not table.has_types:
+        ids = pd.Categorical.from_codes(subjects.codes, subjects.ids, validate=False)
+        table.frame.isetitem(table.frame.columns.get_loc(column), pd.Series(ids, index=table.frame.index, copy=False))
 
 
 def value_by_subject(codes: np.ndarray, subject: np.ndarray) -> np.ndarray | None:
