@@ -4,6 +4,7 @@ Cells are interpreted once per distinct value, never once per row.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def number(text: str) -> float | None:
 
 def label(cell: object) -> str | None:
     """One spelling for a cell's value, so that 1, "1" and "1.0" agree; None if it is empty."""
-    text = str(cell).strip()
+    text = unicodedata.normalize("NFC", str(cell).strip())  # an accent may be a character of its own
     folded = text.casefold()
     if folded in _EMPTY:
         return None

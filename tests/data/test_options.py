@@ -173,3 +173,7 @@ def test_participants_as_a_frame(write):
 def test_participants_that_do_not_fit(write, people, message):
     with pytest.raises(DataError, match=message):
         read(write("id,choice,reward,age / 1,1,1,20 / 2,2,0,30"), participants=write(people, "people.csv"))
+
+
+def test_an_accent_is_the_same_however_it_is_composed(write):
+    assert read(write("choice,reward / th\u00e9,1 / the\u0301,0 / eau,1")).choice.tolist() == [1, 1, 0]
