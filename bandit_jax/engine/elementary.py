@@ -45,37 +45,25 @@ def _log_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
     return log(primals[0]), tangents[0] * (1 / primals[0])
 
 
-@jax.custom_jvp
-def softmax(logits: Array) -> Array:
-    """Probabilities over the first axis."""
-    if len(logits) == 2:  # one exponential serves both
-        gap = logits[0] - logits[1]
-        small = jnp.exp(-jnp.abs(gap))
-        is_top = (gap > 0) == (lax.broadcasted_iota(jnp.int32, logits.shape, 0) == 0)
-        return jnp.where(is_top, 1, small) * (1 / (1 + small))
-    weights = jnp.exp(logits - largest(logits))
-    return weights * (1 / total(weights))
+def power(base: Array, exponent: Array) -> Array:
+    """`base ** exponent` by way of `log`, with derivatives that stay finite at a base of 0."""
+    size = jnp.exp(exponent * log(jnp.where(base == 0, 1, jnp.abs(base))))
+    half = exponent / 2
+    sign = jnp.where(jnp.floor(exponent) == exponent, jnp.where(jnp.floor(half) == half, 1, -1), jnp.nan)
+    at_zero = jnp.where(exponent > 0, 0, jnp.where(exponent == 0, 1, jnp.inf))
+    return jnp.where(base == 0, at_zero, jnp.where(base > 0, 1, sign) * size)
 
 
-@softmax.defjvp
-def _softmax_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    p = softmax(primals[0])
-    return p, p * (tangents[0] - total(p * tangents[0]))
-
-
-def normaliser(logits: Array) -> Array:
-    """The sum of exp(logits - largest), between 1 and the number of rows."""
-    if len(logits) == 2:
-        return 1 + jnp.exp(-jnp.abs(logits[0] - logits[1]))
-    return total(jnp.exp(logits - largest(logits)))
-
-
-@jax.custom_jvp
-def logsumexp(logits: Array) -> Array:
-    """log(sum(exp(logits))) over the first axis, whose derivatives need no log."""
-    return largest(logits) + log(normaliser(logits))
-
-
-@logsumexp.defjvp
-def _logsumexp_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    return logsumexp(primals[0]), total(softmax(primals[0]) * tangents[0])
+def exp_of_negative(x: Array) -> Array:
+    """exp(x) for x <= 0, to add to 1. Faster than XLA's where the result is used once, since it has no division."""
+    if x.dtype != jnp.float64:
+        return jnp.exp(x)
+    x = jnp.where(x < -700, -700, x)
+    halvings = lax.round(x * (1 / math.log(2)), lax.RoundingMethod.TO_NEAREST_EVEN)
+    rest = x - halvings * math.log(2)
+    terms: list[Any] = [1 / math.factorial(k) for k in range(12)]
+    while len(terms) > 1:  # Estrin's scheme, whose short chains keep the pipeline full
+        terms = [low + high * rest for low, high in zip(terms[::2], terms[1::2])] + terms[len(terms) // 2 * 2 :]
+        rest = rest * rest
+    exponent_bits = lax.bitcast_convert_type(halvings + (2.0**52 + 1023), jnp.int64) << 52
+    return terms[0] * lax.bitcast_convert_type(exponent_bits, jnp.float64)

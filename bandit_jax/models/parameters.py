@@ -6,6 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from bandit_jax.errors import BanditError
+
+TAKEN_NAMES = ("subject", "n_trials", "status", "log_lik", "log_evidence")
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -30,6 +34,14 @@ class Parameter:
     reward_power: int = 0
     default: float | None = None
     per_arm: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.name.isidentifier() or self.name in TAKEN_NAMES:
+            raise BanditError(f"{self.name!r} can't name a parameter: use a Python name other than {TAKEN_NAMES}.")
+        if not self.low < self.high:
+            raise BanditError(f"The lower bound of {self.name} ({self.low}) must be below its upper ({self.high}).")
+        if self.typical is not None and not self.low < self.typical < self.high:
+            raise BanditError(f"The typical value of {self.name} must lie between {self.low} and {self.high}.")
 
     @property
     def link(self) -> str:
@@ -61,14 +73,19 @@ class Parameter:
             below = np.log(self.high - value) if math.isfinite(self.high) else 0
         return above - below
 
+    def log_slope(self, x: np.ndarray) -> np.ndarray:
+        """The log of the derivative of `to_natural`."""
+        if self.link == "logit":
+            return math.log(self.high - self.low) - np.logaddexp(0, x) - np.logaddexp(0, -x)
+        return x * (math.isfinite(self.low) - math.isfinite(self.high))
+
     def locate(self, reward_size: Any) -> tuple[Any, Any]:
         """A plausible centre and a natural step on the scale of estimation, for rewards of this size."""
         factor = np.asarray(reward_size, float) ** self.reward_power
-        one = np.ones_like(factor)
         if self.link == "identity":
             return (self.typical or 0.0) * factor, factor
         centre = 0.0 if self.typical is None else self.to_linked(self.typical)
-        return centre + (np.log(factor) if self.link == "log" else 0 * one), one
+        return centre + np.log(factor if self.link == "log" else np.minimum(factor, 1)), np.ones_like(factor)
 
 
 def rate(name: str, **options: Any) -> Parameter:

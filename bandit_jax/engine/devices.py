@@ -1,0 +1,106 @@
+"""Where work runs: devices, the threads that feed them, and how much each can hold."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import SingleDeviceSharding
+
+from bandit_jax.errors import BanditError, unknown
+
+T = TypeVar("T")
+CPU_LANES, CPU_BLOCKS, CPU_CHUNK_TRIALS = 64, 16, 2**19
+CPU_RESIDENT_BYTES = 2**29  # beyond this, chunks are packed anew for each use instead of being kept
+GPU_LANES = (2**10, 2**14, 2**18)
+
+
+class Hardware(NamedTuple):
+    """Devices of one kind, the layout of code for them (see `xla.tracing_for`), and the precision of passes."""
+
+    devices: tuple[Any, ...]
+    target: str
+    dtype: Any
+
+    @property
+    def n_threads(self) -> int:
+        """Enough to keep every core, or every accelerator, busy."""
+        return 2 * len(self.devices) if self.target == "gpu" else max(count_cores(), len(self.devices))
+
+    @property
+    def resident_bytes(self) -> int:
+        """How much packed data may stay on the devices."""
+        limit = (self.devices[0].memory_stats() or {}).get("bytes_limit") if self.target == "gpu" else None
+        return limit // 2 * len(self.devices) if limit else CPU_RESIDENT_BYTES
+
+    def chunk_shape(self, n_subjects: int, length: int, bytes_per_trial: int) -> tuple[int, int, int]:
+        """(blocks, trials, lanes). On a CPU it is the same for any number of subjects, and so is the compiled code."""
+        if self.target != "gpu":
+            return int(np.clip(CPU_CHUNK_TRIALS // (length * CPU_LANES), 1, CPU_BLOCKS)), length, CPU_LANES
+        fitting = self.resident_bytes // len(self.devices) // 8 // (length * bytes_per_trial)
+        wanted = next((n for n in GPU_LANES if n * len(self.devices) >= n_subjects), GPU_LANES[-1])
+        return 1, length, min(wanted, 2 ** max(fitting.bit_length() - 1, 6))
+
+    def placement(self, index: int) -> SingleDeviceSharding:
+        """Where the chunk with this index goes. Subjects are independent, so devices needn't talk."""
+        return SingleDeviceSharding(self.devices[index % len(self.devices)])
+
+    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+        """`function` of each item, in threads, with float64 on."""
+
+        def run(item: Any) -> T:
+            with jax.enable_x64(True):  # threads don't inherit it
+                return function(item)
+
+        if len(items) < 2 or self.n_threads == 1:
+            return [run(item) for item in items]
+        return list(_pool(self.n_threads, os.getpid()).map(run, items))
+
+
+def find_hardware(device: Any = None, precision: str = "float64") -> Hardware:
+    """The hardware for `device`: None for the best there is, `cpu`, `gpu`, `gpu:1`, or JAX devices."""
+    if isinstance(device, Hardware):
+        return device
+    if precision not in ("float64", "float32"):
+        raise unknown("precision", precision, ["float64", "float32"])
+    if device is None:
+        devices = jax.local_devices()
+    elif isinstance(device, str):
+        devices = _by_name(device)
+    else:
+        devices = list(device) if isinstance(device, Sequence) else [device]
+    if not devices or not all(isinstance(one, jax.Device) for one in devices):
+        raise BanditError(f"device must be 'cpu', 'gpu', 'gpu:N' or JAX devices, not {device!r}.")
+    return Hardware(tuple(devices), "cpu" if devices[0].platform == "cpu" else "gpu", np.dtype(precision))
+
+
+def count_cores() -> int:
+    """The cores that this process may use, or BANDIT_JAX_THREADS if that is set."""
+    if (asked := os.environ.get("BANDIT_JAX_THREADS", "")).isdecimal():
+        return max(int(asked), 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _by_name(name: str) -> list[Any]:
+    kind, _, index = name.lower().partition(":")
+    if kind not in ("cpu", "gpu", "cuda") or not (index == "" or index.isdecimal()):
+        raise unknown("device", name, ["cpu", "gpu", "gpu:0"])
+    try:
+        devices = jax.local_devices(backend=kind)
+    except RuntimeError as error:
+        raise BanditError(
+            f"device {name!r} was asked for, but JAX finds no GPU here. Use device 'cpu', or, if the machine has an "
+            'NVIDIA GPU, run this in your clone of bandit_jax: pip install ".[cuda]"'
+        ) from error
+    if index and int(index) >= len(devices):
+        raise BanditError(f"There is no device {name!r}: this machine has {len(devices)}, numbered from 0.")
+    return [devices[int(index)]] if index else devices
+
+
+@functools.cache
+def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process too, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(n_threads, "bandit_jax")

@@ -1,0 +1,41 @@
+"""What a user should hear about a fit before trusting it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bandit_jax.data.text import counted, listed
+from bandit_jax.inference.population import WIDEST_SD
+
+UNSURE = 2.0  # a population mean with a standard error of more units than this is barely known
+
+
+def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.ndarray) -> list[str]:
+    """One sentence or two for each thing that is wrong."""
+    subjects, population, found = tables["subjects"], tables["population"].head(len(unit)), []
+    if not info["population_converged"]:
+        found.append(
+            f"EM did not converge in {counted(len(tables['trace']) - 1, 'iteration')}, so these estimates are "
+            "unfinished. Raise max_iterations, or fit a model with fewer parameters."
+        )
+    if not info["shared_converged"]:
+        found.append("The search for the shared parameters did not converge.")
+    if len(tables["trace"]):
+        loose = (population["sd"] > 0.95 * WIDEST_SD * unit) | (population["mean_se"] > UNSURE * unit)
+        if loose.any():
+            found.append(
+                f"The data barely determine the population of {listed(population['natural'][loose].tolist())}. "
+                "Don't interpret it; consider fixing or dropping it."
+            )
+    odd = subjects[(subjects["status"] != "ok").to_numpy()]
+    for status, own in odd.groupby("status", sort=False)["subject"]:
+        found.append(f"{counted(len(own), 'subject')} with status '{status}': {listed(own.tolist(), 5)}.")
+    if sampler := info.get("sampler"):
+        if sampler["r_hat"] > 1.05 or sampler["ess"] < 100:
+            found.append(
+                "The chains have not mixed (R-hat above 1.05 or under 100 effective draws). Raise draws and warmup."
+            )
+        if sampler["divergences"]:
+            found.append(f"The sampler had {counted(sampler['divergences'], 'divergence')}, which can bias the tails.")
+    return found

@@ -1,0 +1,91 @@
+"""Surrogate data: a fit's subjects play their own trials again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bandit_jax.data import Data
+from bandit_jax.data.text import listed, quoted
+from bandit_jax.engine import playback
+from bandit_jax.engine.batch import Chunked
+from bandit_jax.engine.checks import check_task
+from bandit_jax.engine.devices import find_hardware
+from bandit_jax.errors import BanditError, require_count
+from bandit_jax.inference import sequences
+from bandit_jax.inference.fitted import Fit
+from bandit_jax.tasks import Task, get_task
+
+
+class Surrogates:
+    """Draws data sets with the real one's blocks, states, offers, forced choices and missed trials."""
+
+    def __init__(self, fit: Fit, task: Task | str | None, payoffs: Sequence[str] | None) -> None:
+        if (task is None) == (payoffs is None):
+            raise BanditError(
+                "The data doesn't say what unchosen arms would have paid. Give either a `task` (--task), or "
+                "`payoffs` (--payoffs): the columns that hold each arm's payoff on each trial."
+            )
+        self.data, self.task = fit.data, None if task is None else get_task(task)
+        agent, held, natural = fit.agent()
+        self.natural = np.nan_to_num(natural, nan=0.5)  # only subjects without a free choice lack estimates
+        time = sequences.trial_numbers(self.data)
+        state = np.zeros(len(time), np.int16) if self.data.state is None else self.data.state
+        if self.task is not None:
+            _check_matches(self.task, self.data, time)
+        columns = None if payoffs is None else _payoffs(self.data, payoffs)
+        without_loss = replace(self.data, loss=None)
+        arranged, self.order = sequences.arrange(
+            without_loss, condition=fit.arrays.get("condition"), time=time, state=state, payoffs=columns
+        )
+        self.batch = Chunked(agent, held, arranged, find_hardware())
+
+    def draw(self, seed: int | Sequence[int]) -> Data:
+        """One surrogate data set."""
+        seed = seed if isinstance(seed, Sequence) else require_count("seed", seed, least=0)
+        words = np.random.default_rng(seed).integers(2**32, size=(self.data.n_subjects, 2)).T
+        fields = {}
+        for name, values in self.batch.per_trial(playback.simulate, self.task, (self.natural, words)).items():
+            blank = {"choice": -1, "forgone": np.nan}.get(name, 0)
+            fields[name] = np.full((len(self.data.choice), *values.shape[1:]), blank, values.dtype)
+            fields[name][self.order] = values
+        reading = {"source": "surrogate data from a fit"}
+        return replace(self.data, **{"loss": None} | fields, table=None, row=None, reading=reading)
+
+
+def _check_matches(task: Task, data: Data, time: np.ndarray) -> None:
+    check_task(task)
+    if task.n_arms != data.n_arms:
+        raise BanditError(f"The task {task.name} has {task.n_arms} arms, and the data has {data.n_arms}.")
+    if task.n_states not in (1, len(data.states)):
+        raise BanditError(
+            f"The task {task.name} has {task.n_states} states, and the data has {len(data.states) or 'none'}."
+        )
+    if task.longest is not None and time.max() >= task.longest:
+        raise BanditError(
+            f"The task {task.name} has payoffs for {task.longest} trials, and the data needs {time.max() + 1}."
+        )
+
+
+def _payoffs(data: Data, names: Sequence[str]) -> np.ndarray:
+    """Trials x arms, scaled like the rewards."""
+    names = [names] if isinstance(names, str) else list(names)
+    columns = np.column_stack([pd.to_numeric(data.column(name), errors="coerce") for name in names]).astype(float)
+    if len(names) != data.n_arms:
+        raise BanditError(
+            f"payoffs needs a column for each of the arms {listed(data.arms)}, in that order; it got {len(names)}."
+        )
+    columns /= data.reading.get("reward_scale") or 1
+    needed = (data.choice >= 0)[:, None] & (True if data.offered is None else data.offered)
+    for name, absent in zip(names, (needed & ~np.isfinite(columns)).T):
+        if absent.any():
+            raise BanditError(f"The payoff column {quoted(name)} has no number on {absent.sum():,} answered trials.")
+    seen = np.flatnonzero((data.choice >= 0) & (True if data.feedback is None else data.feedback))
+    paid = columns[seen, data.choice[seen]]
+    if (agree := np.isclose(paid, data.reward[seen], rtol=1e-3)).mean() < 0.9:
+        raise BanditError(
+            f"The chosen arm's payoff equals the reward on only {agree.mean():.0%} of trials. Give the columns of "
+            f"what each arm paid, not of their means, in the order of the arms: {listed(data.arms)}."
+        )
+    return np.nan_to_num(columns)
