@@ -18,7 +18,7 @@ from bandit_jax.engine.chunks import Chunk, Layout
 from bandit_jax.engine.devices import CPU_LANES, Hardware
 from bandit_jax.engine.kernels import NODE_LANES
 from bandit_jax.engine.likelihood import Point
-from bandit_jax.engine.trials import PADDING, Sequences, Trials, pack, padded_length, positions
+from bandit_jax.engine.trials import PADDING, Sequences, Trials, pack, padded_length
 from bandit_jax.engine.trust_region import Gaussian, Limits, Modes, Orders
 from bandit_jax.models.agent import Agent
 
@@ -115,10 +115,10 @@ class Chunked:
 
         def run(chunk: Chunk) -> None:
             found = compiled(self.trials_of(chunk), chunk.n_blocks, self.held, self._matrix(layout, inputs, chunk))
-            count = len(chunk.subjects)
-            position, real = (a[0].T for a in positions(offsets, chunk.subjects, chunk.shape[1], count))
-            in_a_row = isinstance(chunk.where, slice)
-            where = slice(offsets[chunk.where.start], offsets[chunk.where.stop]) if in_a_row else position[real]
+            count, time = len(chunk.subjects), np.arange(chunk.shape[1])
+            real, where = time < self.lengths[chunk.where, None], chunk.where
+            in_a_row = isinstance(where, slice)
+            where = slice(offsets[where.start], offsets[where.stop]) if in_a_row else (offsets[where, None] + time)[real]
             for name, values in found.items():
                 whole = results.setdefault(name, np.empty((offsets[-1], *values.shape[1:-1]), values.dtype))
                 whole[where] = np.moveaxis(np.asarray(values), -1, 0)[:count][real]

@@ -56,14 +56,14 @@ def power(base: Array, exponent: Array) -> Array:
 
 def exp_of_negative(x: Array) -> Array:
     """exp(x) for x <= 0, to add to 1. Faster than XLA's where the result is used once, since it has no division."""
-    if x.dtype != jnp.float64:
-        return jnp.exp(x)
-    x = jnp.where(x < -700, -700, x)
+    info = jnp.finfo(x.dtype)
+    n_terms, integer = (12, jnp.int64) if info.bits == 64 else (7, jnp.int32)
+    x = jnp.where(x < -80, -80, x)
     halvings = lax.round(x * (1 / math.log(2)), lax.RoundingMethod.TO_NEAREST_EVEN)
     rest = x - halvings * math.log(2)
-    terms: list[Any] = [1 / math.factorial(k) for k in range(12)]
+    terms: list[Any] = [1 / math.factorial(k) for k in range(n_terms)]
     while len(terms) > 1:  # Estrin's scheme, whose short chains keep the pipeline full
         terms = [low + high * rest for low, high in zip(terms[::2], terms[1::2])] + terms[len(terms) // 2 * 2 :]
         rest = rest * rest
-    exponent_bits = lax.bitcast_convert_type(halvings + (2.0**52 + 1023), jnp.int64) << 52
-    return terms[0] * lax.bitcast_convert_type(exponent_bits, jnp.float64)
+    exponent_bits = lax.bitcast_convert_type(halvings + float(2**info.nmant + info.maxexp - 1), integer) << info.nmant
+    return terms[0] * lax.bitcast_convert_type(exponent_bits, x.dtype)

@@ -39,9 +39,17 @@ SCATTERS: dict[str, Callable[[Array, Array], Array]] = {
 
 
 class Mapped(NamedTuple):
-    """A value with a last axis over subjects, of size 1 where all share it."""
+    """A value with a last axis over subjects, of size 1 where all share it.
+
+    Attributes:
+        index: For an index, or a number computed from entries read at one, the input that the index came from.
+        per_row: For such a number, what it would be had each row been read. Written back at the same index, this
+            updates a vector in place, with no work across rows.
+    """
 
     array: Array
+    index: int | None = None
+    per_row: Array | None = None
 
 
 class Lanewise:
@@ -60,7 +68,7 @@ class Lanewise:
         """The results in floats of `dtype`, for every subject."""
         leaves = self.inputs.flatten_up_to(arguments)
         n_lanes = max(leaf.shape[-1] for leaf in leaves)
-        results = _run(self.program, [Mapped(leaf) for leaf in leaves], dtype)
+        results = _run(self.program, [Mapped(leaf, k) for k, leaf in enumerate(leaves)], dtype)
         shapes = [(*aval.shape, n_lanes) for aval in self.program.out_avals]
         return self.outputs.unflatten([jnp.broadcast_to(_lanes(r), shape) for r, shape in zip(results, shapes)])
 
@@ -88,7 +96,7 @@ def _lanes(value: Any) -> Array:
 
 def _cast(value: Any, dtype: Any) -> Any:
     if isinstance(value, Mapped):
-        return Mapped(_cast(value.array, dtype))
+        return value._replace(array=_cast(value.array, dtype))
     return lax.convert_element_type(value, dtype) if _is_float(jnp.result_type(value)) else value
 
 
@@ -105,7 +113,7 @@ def _run(program: Any, arguments: Sequence[Any], dtype: Any) -> list[Any]:
         if equation.primitive.name == "jit":
             results = _run(equation.params["jaxpr"], inputs, dtype)
         elif (rule := _rule(equation)) and any(isinstance(value, Mapped) for value in inputs):
-            results = [Mapped(rule(equation, dtype, *map(_lanes, inputs)))]
+            results = [_by_rule(rule, equation, dtype, inputs)]
         else:
             results = _by_vmap(equation, inputs)
         values.update(zip(equation.outvars, results))
@@ -132,11 +140,36 @@ def _rule(equation: Any) -> Callable[..., Array] | None:
         return _broadcast
     if name in REDUCTIONS:
         return _reduce
+    if name == "squeeze":
+        return _squeeze
     if name == "dynamic_slice" and equation.params["slice_sizes"] == (1,):
         return _read_one
     if name in SCATTERS and len(shapes[0]) == 1 and shapes[1:] == [(1,), ()]:
         return _write_one
     return None
+
+
+def _by_rule(rule: Callable[..., Array], equation: Any, dtype: Any, inputs: Sequence[Any]) -> Mapped:
+    arrays, own = [_lanes(value) for value in inputs], [v if isinstance(v, Mapped) else Mapped(v) for v in inputs]
+    if rule is _write_one and own[1].per_row is None and (rows := own[2].per_row) is not None:
+        arrays[2] = rows if (own[2].index, len(rows)) == (own[1].index, len(arrays[0])) else arrays[2]
+    result = rule(equation, dtype, *arrays)
+    if rule is _read_one and own[1].index is not None and own[1].per_row is None:
+        return Mapped(result, own[1].index, arrays[0])
+    if result.size != result.shape[-1]:
+        return Mapped(result)
+    if rule in (_squeeze, _broadcast) and arrays[0].size == arrays[0].shape[-1]:
+        return own[0]._replace(array=result)
+    read = {(value.index, len(value.per_row)) for value in own if value.per_row is not None}
+    if rule is _elementwise and len(read) == 1 and result.ndim == 1:
+        each = [array if value.per_row is None else value.per_row for value, array in zip(own, arrays)]
+        return Mapped(result, read.pop()[0], rule(equation, dtype, *each))
+    keeps_value = equation.primitive.name == "convert_element_type" and not read and not _is_float(arrays[0].dtype)
+    return Mapped(result, own[0].index if keeps_value else None)
+
+
+def _squeeze(equation: Any, dtype: Any, value: Array) -> Array:
+    return lax.squeeze(value, equation.params["dimensions"])
 
 
 def _elementwise(equation: Any, dtype: Any, *inputs: Array) -> Array:

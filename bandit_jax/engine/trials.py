@@ -51,33 +51,32 @@ def padded_length(n_trials: int) -> int:
     return max(1, -(-int(n_trials) // SEGMENT)) * SEGMENT
 
 
-def positions(offsets: np.ndarray, subjects: np.ndarray, length: int, lanes: int) -> tuple[np.ndarray, np.ndarray]:
-    """For blocks of `subjects`, each cell's position end to end, and whether it holds a trial."""
-    first, counts = np.zeros((2, -(-len(subjects) // lanes) * lanes), np.int64)
-    first[: len(subjects)] = offsets[subjects]
-    counts[: len(subjects)] = offsets[subjects + 1] - offsets[subjects]
-    time = np.arange(length)[:, None]
-    return first.reshape(-1, 1, lanes) + time, time < counts.reshape(-1, 1, lanes)
-
-
-def gather(values: np.ndarray, position: np.ndarray, n_blocks: int, dtype: Any = np.float64) -> np.ndarray:
-    """One field in `n_blocks` blocks, with floats as `dtype`. Cells without a trial hold any finite value."""
-    dtype = dtype if values.dtype.kind == "f" else values.dtype
-    blocks = _aligned_zeros((n_blocks, position.shape[1], *values.shape[1:], position.shape[2]), dtype)
-    for block, where in zip(blocks, position):  # a block at a time stays in cache
-        block[:] = np.moveaxis(values.take(where, axis=0, mode="clip"), 1, -1)
-    return blocks
-
-
 def pack(sequences: Sequences, subjects: np.ndarray, shape: tuple[int, int, int], dtype: Any = np.float64) -> Trials:
-    """The trials of `subjects`, in the given (blocks, trials, lanes)."""
+    """The trials of `subjects` in the given (blocks, trials, lanes), with floats as `dtype`.
+
+    Past a lane's last trial, the choice is `PADDING` and the other fields hold any value that they have elsewhere.
+    """
     n_blocks, length, lanes = shape
-    position, real = positions(sequences.offsets, subjects, length, lanes)
-    if sequences.repeated:
-        position = position - position[:, :1]
-    blocks = jax.tree.map(lambda values: gather(values, position, n_blocks, dtype), sequences.trials)
-    np.copyto(blocks.choice[: len(real)], PADDING, where=~real)
-    blocks.choice[len(real) :] = PADDING
+    counts = np.zeros(n_blocks * lanes, np.int64)
+    counts[: len(subjects)] = sequences.offsets[subjects + 1] - sequences.offsets[subjects]
+    firsts, longest = sequences.offsets[subjects] * (not sequences.repeated), counts.max()
+    evenly_spaced = (np.diff(firsts) == longest).all() and counts[len(subjects) - 1] == longest
+
+    def gather(values: np.ndarray) -> np.ndarray:
+        blocks = _aligned_zeros((n_blocks, length, *values.shape[1:], lanes), dtype if values.dtype.kind == "f" else values.dtype)
+        for block, start in zip(blocks, range(0, len(subjects), lanes)):  # a block at a time stays in cache
+            own = firsts[start : start + lanes]
+            if evenly_spaced:
+                rows = values[own[0] : own[-1] + longest].reshape(len(own), longest, *values.shape[1:])
+            else:
+                rows = values.take(own[:, None] + np.arange(counts[start : start + lanes].max()), axis=0, mode="clip")
+            block[: rows.shape[1], ..., : len(own)] = rows.transpose(*range(1, rows.ndim), 0)
+        return blocks
+
+    blocks = jax.tree.map(gather, sequences.trials)
+    for block, own in zip(blocks.choice, counts.reshape(n_blocks, lanes)):
+        shortest = own.min()
+        np.copyto(block[shortest:], PADDING, where=np.arange(shortest, length)[:, None] >= own)
     return blocks
 
 

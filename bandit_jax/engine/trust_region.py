@@ -14,7 +14,7 @@ from bandit_jax.engine.elementary import total
 from bandit_jax.engine.likelihood import Point
 from bandit_jax.engine.matrices import dot, invert
 
-SAME_MODE = 0.5  # squared distance, in posterior SDs, within which two searches have met
+SAME_MODE, SAME_MODE_PRUNING = 0.5, 2.0  # squared distance, in posterior SDs, within which two searches have met
 WIDEST_POSTERIOR = 25  # times the prior's variance; a flatter mode is taken to be this flat
 
 
@@ -225,8 +225,9 @@ def _plan(lane: _Lane, prior: Gaussian, limits: Limits, starts: Array, orders: O
     converged = ~is_blank & (proposal.gain < jnp.where(proposal.is_newton, orders.tolerance, orders.tolerance * 1e-3))
     apart = target - lane.best_mode
     distance = dot(apart, dot(prior.precision - lane.best.hessian, apart))
-    met = ~is_warm & lane.settled & (jnp.abs(distance) < SAME_MODE) & (dot(apart / prior.unit, apart / prior.unit) < 1)
-    hopeless = orders.prune & proposal.is_newton & (here + 4 * proposal.gain + 4 < lane.best_height)
+    met = ~is_warm & lane.settled & (jnp.abs(distance) < jnp.where(orders.prune, SAME_MODE_PRUNING, SAME_MODE)) & (dot(apart / prior.unit, apart / prior.unit) < 1)
+    prospect = here + jnp.where(proposal.is_newton, 2 * proposal.gain + 1, 4 * proposal.gain + 3)
+    hopeless = orders.prune & (proposal.is_newton | (lane.steps > 1)) & (prospect < lane.best_height)
     tired = lane.steps >= jnp.where(is_warm, orders.patience, limits.max_steps)
     given_up = jnp.where(is_blank, lane.steps > 0, (met & (here <= lane.best_height)) | hopeless)
     finished = lane.running & (converged | tired | given_up)

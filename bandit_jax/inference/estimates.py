@@ -81,7 +81,7 @@ def default_search(
 ) -> Search:
     """A wide prior leaves more modes than a fitted population does, and so do more parameters."""
     alone = method in ("mle", "map")
-    usual = (5 * max(n_parameters, 2) if alone else 5 * ((n_parameters + 3) // 4)) if optimizer is None else 5
+    usual = 5 * max(n_parameters, 2) if alone and optimizer is None else 4 if n_parameters <= 2 else 5
     n_scouts = (256 if alone else 64) * (1 if n_parameters <= 2 else 4)
     restarts = usual if restarts is None else restarts
     return Search(
