@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from bandit_jax.inference.options import Options
     from bandit_jax.inference.selection import random_effects
     from bandit_jax.inference.signals import log_likelihood
+    from bandit_jax.loading import load
     from bandit_jax.models import priors
     from bandit_jax.models.catalogue import get_model
     from bandit_jax.models.interface import Model, Trial
     from bandit_jax.models.parameters import Parameter, positive, rate, real
-    from bandit_jax.storage import load
     from bandit_jax.studies.predictive import Check
     from bandit_jax.studies.recovery import recover
     from bandit_jax.studies.simulation import Simulation, simulate
@@ -43,7 +43,7 @@ _NAMES = {
     "models.catalogue": ["get_model"],
     "models.interface": ["Model", "Trial"],
     "models.parameters": ["Parameter", "positive", "rate", "real"],
-    "storage": ["load"],
+    "loading": ["load"],
     "studies.predictive": ["Check"],
     "studies.recovery": ["recover"],
     "studies.simulation": ["Simulation", "simulate"],

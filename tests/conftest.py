@@ -15,3 +15,9 @@ def shared():
             pytest.fail("../shared/data is missing, and CI may not skip the tests that need it")
         pytest.skip("needs the public data sets in ../shared/data")
     return folder
+
+
+def pytest_configure(config):
+    """Test processes share compiled code, also between runs."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(config.rootpath / ".pytest_cache" / "compiled"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

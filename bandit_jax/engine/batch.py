@@ -118,7 +118,9 @@ class Chunked:
             count, time = len(chunk.subjects), np.arange(chunk.shape[1])
             real, where = time < self.lengths[chunk.where, None], chunk.where
             in_a_row = isinstance(where, slice)
-            where = slice(offsets[where.start], offsets[where.stop]) if in_a_row else (offsets[where, None] + time)[real]
+            where = (
+                slice(offsets[where.start], offsets[where.stop]) if in_a_row else (offsets[where, None] + time)[real]
+            )
             for name, values in found.items():
                 whole = results.setdefault(name, np.empty((offsets[-1], *values.shape[1:-1]), values.dtype))
                 whole[where] = np.moveaxis(np.asarray(values), -1, 0)[:count][real]

@@ -63,7 +63,9 @@ def pack(sequences: Sequences, subjects: np.ndarray, shape: tuple[int, int, int]
     evenly_spaced = (np.diff(firsts) == longest).all() and counts[len(subjects) - 1] == longest
 
     def gather(values: np.ndarray) -> np.ndarray:
-        blocks = _aligned_zeros((n_blocks, length, *values.shape[1:], lanes), dtype if values.dtype.kind == "f" else values.dtype)
+        blocks = _aligned_zeros(
+            (n_blocks, length, *values.shape[1:], lanes), dtype if values.dtype.kind == "f" else values.dtype
+        )
         for block, start in zip(blocks, range(0, len(subjects), lanes)):  # a block at a time stays in cache
             own = firsts[start : start + lanes]
             if evenly_spaced:

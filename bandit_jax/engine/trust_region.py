@@ -225,7 +225,12 @@ def _plan(lane: _Lane, prior: Gaussian, limits: Limits, starts: Array, orders: O
     converged = ~is_blank & (proposal.gain < jnp.where(proposal.is_newton, orders.tolerance, orders.tolerance * 1e-3))
     apart = target - lane.best_mode
     distance = dot(apart, dot(prior.precision - lane.best.hessian, apart))
-    met = ~is_warm & lane.settled & (jnp.abs(distance) < jnp.where(orders.prune, SAME_MODE_PRUNING, SAME_MODE)) & (dot(apart / prior.unit, apart / prior.unit) < 1)
+    met = (
+        ~is_warm
+        & lane.settled
+        & (jnp.abs(distance) < jnp.where(orders.prune, SAME_MODE_PRUNING, SAME_MODE))
+        & (dot(apart / prior.unit, apart / prior.unit) < 1)
+    )
     prospect = here + jnp.where(proposal.is_newton, 2 * proposal.gain + 1, 4 * proposal.gain + 3)
     hopeless = orders.prune & (proposal.is_newton | (lane.steps > 1)) & (prospect < lane.best_height)
     tired = lane.steps >= jnp.where(is_warm, orders.patience, limits.max_steps)

@@ -21,18 +21,18 @@ class Design(NamedTuple):
         rows: The orthogonal design, (terms, subjects), whose rows have a mean square of 1.
         to_terms: Coefficients of `rows` times this are those of the user's terms.
         groups: For each factor and level, the mean of the user's design if every subject had that level.
-        covariates: The columns that the formula uses.
+        covariates: The names of the data's covariates that the formula uses.
     """
 
     terms: tuple[str, ...]
     rows: np.ndarray
     to_terms: np.ndarray
     groups: dict[str, dict[str, np.ndarray]]
-    covariates: pd.DataFrame
+    covariates: tuple[str, ...]
 
 
 def intercept_only(n_subjects: int) -> Design:
-    return Design(("Intercept",), np.ones((1, n_subjects)), np.ones((1, 1)), {}, pd.DataFrame())
+    return Design(("Intercept",), np.ones((1, n_subjects)), np.ones((1, 1)), {}, ())
 
 
 def orthogonal(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +51,8 @@ def from_formula(formula: str, data: Data) -> Design:
         parsed: Any = Formula(formula if "~" in formula else f"~ {formula}")
         if hasattr(parsed, "lhs"):
             raise BanditError(f"covariates={formula!r} has something left of '~'. Write it like '~ group + age'.")
-        frame = _covariates(sorted(parsed.required_variables), data)
+        columns = _covariates(sorted(parsed.required_variables), data)
+        frame = pd.DataFrame(columns, index=range(data.n_subjects))
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # what it warns of, such as a log of 0, is refused below
             matrix = parsed.get_model_matrix(frame, na_action="ignore", context={})
@@ -76,10 +77,10 @@ def from_formula(formula: str, data: Data) -> Design:
         for name in sorted(factors)
         if frame[name].nunique() <= MOST_TERMS
     }
-    return Design(terms, *orthogonal(values), groups, frame)
+    return Design(terms, *orthogonal(values), groups, tuple(column.name for column in columns.values()))
 
 
-def _covariates(names: list[str], data: Data) -> pd.DataFrame:
+def _covariates(names: list[str], data: Data) -> dict[str, pd.Series]:
     have, columns = data.covariates, {}
     for name in map(str, names):
         match = [c for c in have.columns if c == name] or [c for c in have.columns if str(c).lower() == name.lower()]
@@ -108,8 +109,8 @@ def _covariates(names: list[str], data: Data) -> pd.DataFrame:
                     f"The covariate {quoted(name)} is text with {column.nunique()} different values, such as "
                     f"{listed(column.unique().tolist(), 4)}: too many groups for {len(column)} subjects."
                 )
-        columns[name] = column
-    return pd.DataFrame(columns, index=range(data.n_subjects))
+        columns[name] = column.rename(match[0])
+    return columns
 
 
 def _check(terms: tuple[str, ...], values: np.ndarray, data: Data) -> None:

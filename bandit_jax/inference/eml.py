@@ -64,7 +64,9 @@ def estimate(
         n_starts = xp.where(each(full), search.restarts, each(recheck) & (modes.rival_gap < CLOSE_RIVAL))
         # Early iterations only need modes as exact as the population is.
         tolerance = xp.where(ending, tightest, xp.clip((0.3 * state.progress.size) ** 2, tightest, 1e-3))
-        patience = xp.where(ending | full, search.limits.max_steps, xp.maximum(4 - 2 * state.iteration, 1 + (state.iteration > 5)))
+        patience = xp.where(
+            ending | full, search.limits.max_steps, xp.maximum(4 - 2 * state.iteration, 1 + (state.iteration > 5))
+        )
         orders = Orders(each(going), n_starts, each(tolerance), each(patience), each(going))
         modes = searching.climb(batch, search, prior, modes, starts, orders)
 

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 
@@ -25,6 +26,7 @@ from bandit_jax.inference.options import Options
 from bandit_jax.inference.population import Hierarchy, Population
 from bandit_jax.models.catalogue import get_model, is_built_in
 from bandit_jax.models.interface import Model
+from bandit_jax.version import __version__
 
 MOST_INTEGRATED = 12
 
@@ -222,6 +224,7 @@ class _Job:
                 for p, natural, linked in zip(about.agent.free, *names)
             ],
             "held": {parameter.name: float(value) for parameter, value in zip(about.agent.held, self.batch.held)},
+            "covariates": [str(name) for name in about.design.covariates],
             "terms": list(about.design.terms),
             "levels": list(about.within.levels),
             "n_group_parameters": n_population + len(self.shared),
@@ -235,6 +238,7 @@ class _Job:
             found.converged.all() and group.converged and mixed and (found.status != Status.NOT_CONVERGED).all()
         )
         info["warnings"] = cautions(made, info, self.hierarchy.unit[:, 0])
+        info["versions"] = {"bandit_jax": __version__, "jax": jax.__version__, "numpy": np.__version__}
         return Fit(made, info, self.data, self.model, self._arrays(found))
 
     def _arrays(self, found: Estimates) -> dict[str, np.ndarray]:

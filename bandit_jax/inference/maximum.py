@@ -24,4 +24,4 @@ def estimate(batch: Chunked, prior: Gaussian, centre: np.ndarray, search: Search
 
 def endless(modes: Modes, unit: np.ndarray) -> np.ndarray:
     """Per parameter and subject, whether the objective is level or still rising as far as the search went."""
-    return np.diagonal(modes.covariance).T > (ENDLESS_SE * unit) ** 2
+    return (ENDLESS_SE * unit) ** 2 < np.diagonal(modes.covariance).T
