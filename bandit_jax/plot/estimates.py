@@ -107,7 +107,7 @@ def population(fit: Fit) -> Plot:
 def _histogram(axes: Axes, values: np.ndarray) -> None:
     if not len(values):
         return
-    bins = int(np.clip(1.5 * np.sqrt(len(values)), 4, MOST_BINS))
+    bins = int(np.clip(1.5 * np.sqrt(len(values)), 3, MOST_BINS))
     heights, edges = np.histogram(values, bins, marks.padded(values.round(9), 0.01), density=True)
     axes.stairs(heights, edges, fill=True, color=SKY, alpha=0.6)
     if len(values) <= MOST_IN_RUG:

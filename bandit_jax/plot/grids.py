@@ -24,6 +24,7 @@ NAMES = {
 }
 GUIDES = {"r": [], "bias": [0.0], "rmse": [], "coverage": [0.95]}
 ERRORS = "Bars are 95% Monte Carlo intervals."
+UNFINISHED = "This study has no finished replications."
 MOST_PAIRS = 15
 
 
@@ -36,7 +37,7 @@ def study(study: Study, measure: str = "r", **cell: Any) -> Plot:
         measure: `"r"`, `"bias"`, `"rmse"` or `"coverage"`.
         **cell: Settings that narrow the grid, such as `method="emq"`.
     """
-    rows = _linked(_rows(study, "study", "table", "This study has no finished replications.", cell))
+    rows = _linked(_rows(study, "study", "table", UNFINISHED, cell))
     if measure not in GUIDES:
         raise unknown("measure", measure, GUIDES)
     figure, own = _overview(study, rows, _along(rows, "n_trials", "n_subjects"), measure, GUIDES[measure])
@@ -56,14 +57,13 @@ def power(study: Study, **cell: Any) -> Plot:
 @styled
 def needed(study: Study, measure: str = "r", target: float = 0.8, along: str | None = None, **cell: Any) -> Plot:
     """Where `r` or `power` reaches `target` as trials or subjects are added. The arguments are `Study.needed`'s."""
-    rows = _rows(study, "needed", "table", "This study has no finished replications.", cell)
+    rows = _rows(study, "needed", "table", UNFINISHED, cell)
     answers = study.needed(measure, target, along)
     along = next(size for size in SIZES if size not in answers)
     if measure == "power":
-        absent = "Every effect here is 0, so there is no power to reach."
-        rows = _rows(study, "needed", "power", absent, cell).query("kind == 'power'")
+        rows = series.in_cell(study, study.power, cell).query("kind == 'power'")
         if rows.empty:
-            raise BanditError(absent)
+            raise BanditError("Every effect here is 0, so there is no power to reach.")
     if rows[along].nunique() < 2:
         raise BanditError(f"The study has only one value of {along}. Run it with several, or set `along`.")
     own = series.split(study, _linked(rows).merge(answers), along)
@@ -71,7 +71,8 @@ def needed(study: Study, measure: str = "r", target: float = 0.8, along: str | N
     for axes, (_, panel) in zip(figure.axes, own.rows.groupby("parameter", sort=False)):
         _crossings(axes, panel, along, target)
     title = f"{SIZES[along].capitalize()} needed for {measure} ≥ {target:g}"
-    return finish(figure, title, [*own.notes, "Crossings are interpolated on a log scale.", ERRORS], own.keys)
+    note = f"Crossings are interpolated on a log scale{', and listed in the order of the legend' if own.keys else ''}."
+    return finish(figure, title, [*own.notes, note, ERRORS], own.keys)
 
 
 @styled
@@ -89,7 +90,7 @@ def trade_offs(study: Study, **cell: Any) -> Plot:
 
 @styled
 def confusion(study: Study, **cell: Any) -> Plot:
-    """The confusion and inversion matrices of model recovery. Name a cell, as in `n_trials=100`, if there are several."""
+    """The confusion and inversion matrices of model recovery. Of several cells, name one, as in `n_trials=100`."""
     require(study, "plot.confusion", Study)
     matrices = [study.matrix(kind, **cell) for kind in ("confusion", "inversion")]
     first = series.in_cell(study, study.confusion, cell).iloc[0]

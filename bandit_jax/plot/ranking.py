@@ -35,7 +35,7 @@ def comparison(comparison: Comparison) -> Plot:
         marks.name_rows(own, names)
         own.grid(visible=own is axes[0], axis="y")
     note = (
-        f"{'Lower' if comparison.criterion.endswith('ic') else 'Higher'} {criterion} is better; lines span one standard "
-        "error each way. Protected exceedance is the probability that a model is the most frequent."
+        f"{'Lower' if comparison.criterion.endswith('ic') else 'Higher'} {criterion} is better; lines span one "
+        "standard error each way. Protected exceedance is the probability that a model is the most frequent."
     )
     return finish(figure, f"The best model by {criterion} is {label(comparison.best)}", [note])

@@ -15,6 +15,7 @@ from bandit_jax.plot.style import GUIDE, label, series_style
 from bandit_jax.studies.study import Study
 
 MOST_SERIES = 14
+RANGES = {"r": (-1, 1), "bias": (-np.inf, np.inf), "rmse": (0, np.inf), "coverage": (0, 1), "power": (0, 1)}
 SIZES = {"n_trials": "trials", "n_subjects": "subjects"}
 
 
@@ -71,15 +72,17 @@ def split(study: Study, rows: pd.DataFrame, along: str | None = None) -> Series:
     return Series(rows.merge(cells.assign(series=range(len(cells))), on=varying), names, notes)
 
 
-def margin(rows: pd.DataFrame, measure: str) -> pd.Series:
-    """Half the 95% Monte Carlo interval."""
-    return Z_95 * rows[f"{measure}_mcse"].fillna(0)
+def bounds(rows: pd.DataFrame, measure: str) -> np.ndarray:
+    """The lower and upper ends of the 95% Monte Carlo intervals, within what the measure can be."""
+    margin = Z_95 * rows[f"{measure}_mcse"].fillna(0).to_numpy()
+    return (rows[measure].to_numpy() + np.outer([-1, 1], margin)).clip(*RANGES[measure])
 
 
 def curves(axes: Axes, rows: pd.DataFrame, along: str, measure: str, guides: Sequence[float]) -> None:
     """A line with error bars for each series, over a size."""
     for k, own in rows.sort_values(along).groupby("series"):
-        axes.errorbar(own[along], own[measure], margin(own, measure), elinewidth=0.9, **series_style(k))
+        axes.plot(own[along], own[measure], **series_style(k))
+        axes.vlines(own[along], *bounds(own, measure), color=series_style(k)["color"], linewidth=3, alpha=0.3)
     for guide in guides:
         axes.axhline(guide, **GUIDE)
     marks.log_axis(axes.xaxis, rows[along])
@@ -90,9 +93,8 @@ def dots(axes: Axes, series: Series, names: list[str], column: str, measure: str
     """A row for each of `names`, found in `column`, with a dot and error bar for each series."""
     shifts = 0.7 * (np.arange(len(series.names)) + 0.5) / len(series.names) - 0.35
     for k, own in series.rows[series.rows[column].isin(names)].groupby("series"):
-        value, error = own[measure], margin(own, measure)
         places = own[column].map(names.index) + shifts[k]
-        marks.intervals(axes, places, value, value - error, value + error, **series_style(k))
+        marks.intervals(axes, places, own[measure], *bounds(own, measure), **series_style(k))
     for guide in guides:
         axes.axvline(guide, **GUIDE)
     marks.name_rows(axes, names)

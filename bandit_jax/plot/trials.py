@@ -24,7 +24,7 @@ from bandit_jax.studies.simulation import Simulation
 
 MOST_TRIALS, MOST_STATES, MOST_RESETS, N_FRAMES = 1000, 6, 40, 25
 SMOOTHING = 0.03  # the kernel's SD, as a share of the block
-VALUE, CHANCE = "Value after the update", "Probability of choosing"
+VALUE, CHANCE = "Value after the update", "Choice probability"
 CHOSEN: dict[str, Any] = {"marker": "o", "markersize": 3.8, "markeredgewidth": 0, "linestyle": "none", "alpha": 0.75}
 UNCHOSEN: dict[str, Any] = CHOSEN | {"markersize": 2.4, "alpha": 0.3}
 
@@ -133,9 +133,9 @@ def _draw(played: Played, colours: Sequence[Any] | None, states: Sequence[Any] |
     shown, left_out = _by_state(data, states)
     cells = [(title, trials, name) for title, trials in shown.items() for name in played.signals]
     columns = 1 if len(shown) == 1 else len(played.signals)
-    figure, axes = panels(len(cells), (8 / columns, 2.4 if len(shown) == 1 else 2.1), columns)
+    figure, axes = panels(len(cells), (8 / columns, 2.3), columns)
     resets, lines = np.flatnonzero([] if data.reset is None else data.reset), []
-    marked = resets if len(resets) <= MOST_RESETS else []
+    marked = resets if len(resets) <= MOST_RESETS else resets[:0]
     for own, (title, trials, name) in zip(axes, cells):
         trials = trials[evenly(len(trials), MOST_TRIALS)]
         lines += _arms(own, trials, played.signals[name][trials], data.choice[trials], resets, styles)

@@ -13,7 +13,7 @@ from bandit_jax.inference.fitted import Fit
 from bandit_jax.plot.canvas import Plot, finish, panels
 from bandit_jax.plot.inputs import require
 from bandit_jax.plot.marks import evenly, key, padded
-from bandit_jax.plot.style import BLACK, BLUE, GREY, GUIDE, RED, label, styled
+from bandit_jax.plot.style import BLACK, BLUE, GUIDE, RED, label, styled
 
 MOST_POINTS, MOST_COLUMNS = 3000, 4
 REACH = 0.6  # the axes go at most this share of the truth's range beyond it
@@ -46,13 +46,14 @@ def recovery(fit: Fit | Sequence[Fit] | Mapping[str, Fit], truth: pd.DataFrame, 
     limits = {name: _limits([pairs[name] for _, pairs in rows if name in pairs]) for name in names}
     columns = len(names) if len(names) <= MOST_COLUMNS else 3 if len(names) in (5, 6, 9) else MOST_COLUMNS
     slots = names + [""] * (-len(names) % columns)
-    figure, axes = panels(len(rows) * len(slots), (3.3, 3.5), columns)
+    long_titles = any(own.endless.any() for _, pairs in rows for own in pairs.values())
+    figure, axes = panels(len(rows) * len(slots), (3.4, 3.35 if long_titles else 3.15), columns)
     drawn = []
     for own, (title, pairs, name) in zip(axes, [(*row, name) for row in rows for name in slots]):
         if name in pairs:
             _scatter(own, pairs[name], limits[name])
             own.set(xlabel=f"True {label(name, 30)}", ylabel=f"Estimate by {label(title, 26)}")
-            own.set_title(_figures(pairs[name]), size=8.5)
+            own.set_title(_figures(pairs[name]), size=8.5, pad=8)
             drawn.append((pairs[name], limits[name]))
         else:
             own.remove()
@@ -124,13 +125,13 @@ def _figures(pairs: Pairs) -> str:
 
 def _explanations(drawn: Sequence[tuple[Pairs, tuple[float, float]]]) -> tuple[list[str], list]:
     notes = ["Bias is the estimate less the truth."]
-    keys = [(key(**GUIDE | {"color": GREY}), "identity"), (key(color=BLACK, linewidth=1.3), "fitted line")]
+    keys = [(key(**GUIDE), "identity"), (key(color=BLACK, linewidth=1.3), "fitted line")]
     if any(_beyond(*own).any() for own in drawn):
         keys.append((key(**BEYOND), "beyond the axis"))
         notes.append("Estimates beyond the axis are drawn at its edge, and count in full.")
     if any(pairs.endless.any() for pairs, _ in drawn):
         keys.append((key(**ENDLESS), "no finite optimum"))
-        notes.append("With no finite optimum, an estimate is where the search stopped; the fitted line leaves it out.")
+        notes.append("With no finite optimum, an estimate is where the search stopped; the fitted line omits it.")
     if (most := max(len(pairs.true) for pairs, _ in drawn)) > MOST_POINTS:
         notes.append(f"The points are {MOST_POINTS:,} of {most:,} subjects; the lines and figures use all.")
     return notes, keys
