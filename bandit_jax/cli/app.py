@@ -7,13 +7,23 @@ from typing import Annotated
 import typer
 
 from bandit_jax.cli import terminal, user_code
-from bandit_jax.cli.commands import check, compare, fit, models, recover, report, simulate
+from bandit_jax.cli.commands import bench, check, compare, demo, fit, models, recover, report, simulate
 from bandit_jax.cli.declaring import with_groups
 from bandit_jax.errors import BanditError
 from bandit_jax.version import __version__
 
 PROGRAM = "bandit-jax"
-COMMANDS = (check.check, fit.fit, compare.compare, report.report, simulate.simulate, recover.recover, models.models)
+COMMANDS = (
+    demo.demo,
+    check.check,
+    fit.fit,
+    compare.compare,
+    report.report,
+    simulate.simulate,
+    recover.recover,
+    models.models,
+    bench.bench,
+)
 FAILED, INTERRUPTED = 1, 130
 
 

@@ -16,7 +16,8 @@ METHOD_HELP = "emq (the default), eml, map, mle or nuts."
 TASK_HELP = "Text such as 'reversal(every=20)', FILE.py[:NAME] with a bj.Task, or a CSV file of payoffs."
 POPULATION_HELP = "Mean and SD, as in log_beta=1,1; one value for all, as in alpha=0.3; or a saved fit's folder."
 
-Files = Annotated[list[str], argument("FILE...", "Tables with a row per trial: files, folders or patterns.")]
+Several = list[str] | None
+Files = Annotated[list[str], argument("FILE", "Tables with a row per trial: files, folders or patterns.")]
 Model = Annotated[str | None, option("NAME", f"{MODEL_HELP} Default: q.")]
 Method = Annotated[str | None, option("NAME", METHOD_HELP)]
 PayingTask = Annotated[str | None, option("TEXT", f"Pays the arms in predictive checks. {TASK_HELP}")]
@@ -32,22 +33,22 @@ class Reading:
 
     subject: Annotated[str | None, option("COLUMN", "The subjects' IDs; 'none' if a file is one person.")] = None
     choice: Annotated[str | None, option("COLUMN", "The choices.")] = None
-    reward: Annotated[list[str] | None, option("COLUMN", "The rewards. Repeat it to add gains and losses.")] = None
+    reward: Annotated[Several, option("COLUMN", "The rewards. Repeat it to add gains and losses.")] = None
     trial: Annotated[str | None, option("COLUMN", "The trial numbers; 'none' for the order of the rows.")] = None
     reset: Annotated[str | None, option("COLUMN", "Values start afresh when it changes; or 'none'.")] = None
-    block: Annotated[list[str] | None, option("COLUMN", "Trial numbers count within it. May repeat.")] = None
+    block: Annotated[Several, option("COLUMN", "Trial numbers count within it. May repeat.")] = None
     state: Annotated[str | None, option("COLUMN", "Interleaved problems, each with its values; or 'none'.")] = None
-    missing: Annotated[list[str] | None, option("CODES", "Choices that mean no answer: --missing=-1.")] = None
+    missing: Annotated[Several, option("CODES", "Choices that mean no answer: --missing=-1.")] = None
     answered: Annotated[str | None, option("COLUMN", "Is empty where the trial was missed.")] = None
     reward_scale: Annotated[float | None, option("X", "Rewards are divided by this.")] = None
-    arms: Annotated[list[str] | None, option("LABELS", "The choices that are arms, in order: 1,2,3.")] = None
-    offered: Annotated[list[str] | None, option("COLUMN", "Names an arm on offer. Repeat it for each.")] = None
+    arms: Annotated[Several, option("LABELS", "The choices that are arms, in order: 1,2,3.")] = None
+    offered: Annotated[Several, option("COLUMN", "Names an arm on offer. Repeat it for each.")] = None
     choice_is: Annotated[str | None, option("KIND", "label, or position among the offered columns.")] = None
     forced: Annotated[str | None, option("COLUMN", "Is true on trials that were no free choice.")] = None
-    forgone: Annotated[list[str] | None, option("COLUMN", "The unchosen arm's outcome, or one per arm.")] = None
+    forgone: Annotated[Several, option("COLUMN", "The unchosen arm's outcome, or one per arm.")] = None
     no_feedback: Annotated[bool, flag("--no-feedback", "Answered trials with no reward teach nothing.")] = False
     sheet: Annotated[str | None, option("NAME", "The workbook's sheet.")] = None
-    keep: Annotated[list[str] | None, option("COLUMN=VALUE", "The rows to use; != leaves rows out.")] = None
+    keep: Annotated[Several, option("COLUMN=VALUE", "The rows to use; != leaves rows out.")] = None
     participants: Annotated[str | None, option("FILE", "A table of covariates, with a row per subject.")] = None
 
     def read(self, files: list[str]) -> "bj.Data":
@@ -59,7 +60,7 @@ class Reading:
 class Settings:
     """Values that a model holds fixed."""
 
-    fixed: Annotated[list[str] | None, option("NAME=X", "Holds a parameter or setting: alpha=0.3.")] = None
+    fixed: Annotated[Several, option("NAME=X", "Holds a parameter or setting: alpha=0.3.")] = None
     q0: Annotated[float | None, option("X", "The value that arms start with.")] = None
     threshold: Annotated[float | None, option("X", "For wsls: a reward above this is a win.")] = None
     noise: Annotated[float | None, option("X", "For kalman: the noise in the rewards.")] = None
@@ -74,9 +75,9 @@ class Estimation:
     """The options of `bj.fit` that `bj.recover` takes too."""
 
     prior_mean: Annotated[
-        list[str] | None, option("X", "The prior under map, and EM's start: 0, or 1,0, or log_beta=1. Default: 0.")
+        Several, option("X", "The prior under map, and EM's start: 0, or 1,0, or log_beta=1. Default: 0.")
     ] = None
-    prior_sd: Annotated[list[str] | None, option("X", "Its SD, in the same forms. Default: 5.")] = None
+    prior_sd: Annotated[Several, option("X", "Its SD, in the same forms. Default: 5.")] = None
     covariance: Annotated[str | None, option("KIND", "diagonal, or full for the parameters' correlations.")] = None
     restarts: Annotated[int | None, option("N", "Starts of the search for each subject's best mode.")] = None
     tolerance: Annotated[float | None, option("X", "EM stops this close to its fixed point, in SDs.")] = None
@@ -104,14 +105,12 @@ class Fitting:
 
     covariates: Annotated[str | None, option("FORMULA", "Moves the population's means: '~ group + age'.")] = None
     within: Annotated[str | None, option("COLUMN", "Conditions or visits with parameters of their own.")] = None
-    vary: Annotated[list[str] | None, option("NAMES", "The parameters that differ by --within. Default: all.")] = None
-    shared: Annotated[list[str] | None, option("NAMES", "Parameters with one value for all subjects.")] = None
-    free: Annotated[list[str] | None, option("NAMES", "Settings to estimate, such as q0.")] = None
-    tied: Annotated[list[str] | None, option("NAME=OTHER", "A parameter takes the value of another.")] = None
-    bounds: Annotated[list[str] | None, option("NAME=LOW,HIGH", "A narrower range: beta=0,20.")] = None
-    priors: Annotated[list[str] | None, option("NAME=PRIOR", "For map, on the natural scale: 'alpha=beta(2,2)'.")] = (
-        None
-    )
+    vary: Annotated[Several, option("NAMES", "The parameters that differ by --within. Default: all.")] = None
+    shared: Annotated[Several, option("NAMES", "Parameters with one value for all subjects.")] = None
+    free: Annotated[Several, option("NAMES", "Settings to estimate, such as q0.")] = None
+    tied: Annotated[Several, option("NAME=OTHER", "A parameter takes the value of another.")] = None
+    bounds: Annotated[Several, option("NAME=LOW,HIGH", "A narrower range: beta=0,20.")] = None
+    priors: Annotated[Several, option("NAME=PRIOR", "For map, on the natural scale: 'alpha=beta(2,2)'.")] = None
     prior: Annotated[str | None, option("DIR", "An earlier fit, whose population is the prior.")] = None
     radius: Annotated[float | None, option("X", "The first trust radius.")] = None
     max_radius: Annotated[float | None, option("X", "The largest trust radius.")] = None

@@ -31,9 +31,13 @@ class Output:
             if asked and self.out is None:
                 raise BanditError(f"--{name} writes files, so it needs --out DIR.")
 
-    def check(self, kind: str, names: Collection[str], overwrite: bool, protected: Collection[Path] = ()) -> None:
+    def check(self, kind: Any, extras: Collection[str], overwrite: bool, protected: Collection[Path] = ()) -> None:
+        """Raises unless a result of this class can be saved, with these further files."""
+        from bandit_jax.inference.results import Table
+
         if self.out is not None:
-            check_folder(self.out, kind, [*names, *[REPORT] * self.report], overwrite, protected)
+            tables = [f"{name}.csv" for name, value in vars(kind).items() if isinstance(value, Table)]
+            check_folder(self.out, kind.kind, [*tables, *extras, *[REPORT] * self.report], overwrite, protected)
 
     def extras(self, result: Any, **for_report: Any) -> Writers:
         files = figures(bj.plot.figures(result)) if self.plots else {}
@@ -57,6 +61,14 @@ def check_folder(
     nearest = next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise BanditError(f"Can't write {out}: {nearest} is not a folder that you may write to.")
+
+
+def save_files(
+    kind: str, out: str, files: Writers, info: dict[str, Any], overwrite: bool, protected: Collection[Path] = ()
+) -> None:
+    from bandit_jax.storage import saving
+
+    announce(saving.save_files(kind, out, files, info, overwrite, protected))
 
 
 def announce(path: object) -> None:

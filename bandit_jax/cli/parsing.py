@@ -21,6 +21,10 @@ def one_of(name: str, text: str, known: Iterable[str]) -> str:
     return text.lower()
 
 
+def some_of(name: str, texts: Texts, known: Iterable[str]) -> list[str]:
+    return [one_of(name, text, known) for text in items(texts)]
+
+
 def number(name: str, text: str) -> float:
     try:
         return float(text)

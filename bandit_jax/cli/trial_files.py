@@ -15,7 +15,7 @@ def per_arm_columns(data: "bj.Data") -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
 
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     if data.offered is not None:
         columns |= {f"offered_{k + 1}": np.where(data.offered[:, k], arm, "") for k, arm in enumerate(data.arms)}
     if data.forgone is not None:

@@ -22,7 +22,7 @@ def reference(text: str) -> tuple[str, str | None] | None:
 
 def load(path: Path, name: str | None, kind: type, is_borrowed: Callable[[Any], bool]) -> Any:
     """The object of this kind that the file defines. Those that it only borrowed to build on count last."""
-    found = {key: value for key, value in vars(_run(path)).items() if isinstance(value, kind)}
+    found: dict[str, Any] = {key: value for key, value in vars(_run(path)).items() if isinstance(value, kind)}
     if not found:
         raise BanditError(f"{path} defines no bj.{kind.__name__}. Assign one to a name at the top level of the file.")
     if name is None:

@@ -7,11 +7,9 @@ from bandit_jax.cli import compile_cache, inputs, options, outputs, parsing, ter
 from bandit_jax.cli.declaring import argument, given, option
 from bandit_jax.errors import BanditError
 
-ALWAYS_WRITTEN = ("table.csv", "subjects.csv")
-
 
 def compare(
-    files: Annotated[list[str], argument("FILE...", "Tables with a row per trial, or the folders of saved fits.")],
+    files: Annotated[list[str], argument("FILE", "Tables with a row per trial, or the folders of saved fits.")],
     *,
     model: Annotated[
         list[str] | None,
@@ -39,7 +37,7 @@ def compare(
 
     compile_cache.turn_on()
     protected = inputs.files_behind(*files, reading.participants, fitting.prior)
-    output.check("comparison", ALWAYS_WRITTEN, overwrite, protected)
+    output.check(bj.Comparison, (), overwrite, protected)
     if are_saved:
         result = bj.compare(_saved_fits(files))
     else:

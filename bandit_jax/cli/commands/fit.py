@@ -8,7 +8,6 @@ from bandit_jax.cli import compile_cache, inputs, number_tables, options, output
 from bandit_jax.cli.declaring import flag, given, option
 from bandit_jax.errors import BanditError
 
-ALWAYS_WRITTEN = ("subjects.csv", "population.csv", "arrays.npz")
 SIGNALS, SURROGATE, RECOVERY = "signals.csv", "surrogate.csv", "recovery.csv"
 
 
@@ -81,7 +80,7 @@ def fit(
     compile_cache.turn_on()
     others = reading.participants, fitting.prior, additions.truth, inputs.file_of(additions.task)
     protected = inputs.files_behind(*files, *others)
-    output.check("fit", [*ALWAYS_WRITTEN, *additions.file_names()], overwrite, protected)
+    output.check(bj.Fit, additions.file_names(), overwrite, protected)
     definition = inputs.model(model or "q")
     payer, truth = additions.checked_payer(data), additions.checked_truth(data, definition)
     result = bj.fit(data, definition, progress=not quiet, **options.with_objects(arguments))

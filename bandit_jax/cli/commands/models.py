@@ -13,7 +13,7 @@ WIDTH = 110
 
 
 def models(
-    names: Annotated[list[str] | None, argument("[MODEL]...", "Only these: q+dual, say, or FILE.py.")] = None,
+    names: Annotated[list[str] | None, argument("MODEL", "Only these: q+dual, say, or FILE.py.")] = None,
 ) -> None:
     """List the models, their parts and the tasks."""
     if names:

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import bandit_jax as bj
 from bandit_jax.cli import compile_cache, inputs, options, outputs, parsing, study_file, terminal
 from bandit_jax.cli.declaring import argument, flag, given, option
+from bandit_jax.cli.options import Several
 from bandit_jax.errors import BanditError, import_extra
-
-Several = list[str] | None
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Design:
             "population": inputs.populations(self.population),
             "n_subjects": parsing.counts("--n-subjects", self.n_subjects),
             "n_trials": parsing.counts("--n-trials", self.n_trials),
-            "method": [parsing.one_of("--method", text, options.METHODS) for text in parsing.items(self.method)],
+            "method": parsing.some_of("--method", self.method, options.METHODS),
             "compare": parsing.items(self.candidate) or self.compare or None,
             "candidate": None,
             "effect": parsing.named("--effect", self.effect, parsing.numbers),
@@ -49,7 +48,7 @@ class Design:
 
 
 def recover(
-    file: Annotated[str | None, argument("[STUDY.toml]", "The arguments of bj.recover. Options override them.")] = None,
+    file: Annotated[str | None, argument("STUDY.toml", "The arguments of bj.recover. Options override them.")] = None,
     *,
     design: Design,
     needed: Annotated[Several, option("MEASURE=X", "Print the size that reaches r=0.8 or power=0.8.")] = None,
@@ -75,7 +74,7 @@ def recover(
     inputs.require(*(inputs.file_of(text) for key in study_file.NAMING_CODE for text in _texts(arguments, key)))
 
     compile_cache.turn_on()
-    output.check("study", [f"needed_{measure}.csv" for measure in targets], overwrite=True)
+    output.check(bj.Study, [f"needed_{measure}.csv" for measure in targets], overwrite=True)
     arguments = _with_objects(arguments)
     with _cluster(arguments.pop("scheduler", None)) as client:
         study = bj.recover(**arguments, client=client, progress=not quiet)

@@ -34,7 +34,7 @@ def simulate(
     quiet: options.Quiet = False,
 ) -> None:
     """Simulate subjects, and save their trials and true parameters."""
-    arguments = settings.arguments() | {"n_subjects": n_subjects, "n_trials": n_trials, "seed": seed}
+    arguments = settings.arguments() | given(n_subjects=n_subjects, n_trials=n_trials, seed=seed)
     require_count("--n-trials", n_trials)
     require_count("--plot-subject", plot_subject, most=require_count("--n-subjects", n_subjects))
     described, *others = inputs.populations(population) or [{}]
@@ -95,18 +95,19 @@ class _Target:
                 raise BanditError(f"{path} holds an earlier simulation. To replace it, pass --overwrite.")
 
     def write(self, files: outputs.Writers, info: dict[str, Any]) -> None:
-        from bandit_jax.storage.saving import save_files
-
         if self.is_folder:
-            save_files(KIND, self.out, files, info, self.overwrite, self.protected)
-        else:
-            self._write_together(list(files.items()))
+            return outputs.save_files(KIND, str(self.out), files, info, self.overwrite, self.protected)
+        _write_together([(self.path(name), write) for name, write in files.items()])
         outputs.announce(self.out)
 
-    def _write_together(self, files: list[tuple[str, outputs.Writer]]) -> None:
-        """Each file waits under a temporary name until the rest are written."""
-        from bandit_jax.storage.files import write_file
 
-        if files:
-            (name, write), rest = files[0], files[1:]
-            write_file(self.path(name), lambda temporary: (write(temporary), self._write_together(rest)))
+def _write_together(files: list[tuple[Path, outputs.Writer]]) -> None:
+    """Each file waits under a temporary name until the rest are written."""
+    from bandit_jax.storage.files import write_file
+
+    def write_all(temporary: Path) -> None:
+        files[0][1](temporary)
+        _write_together(files[1:])
+
+    if files:
+        write_file(files[0][0], write_all)
