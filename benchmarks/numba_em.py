@@ -87,7 +87,9 @@ def e_step(points, prior, choice, reward, cold, search):
             at = one_pass(1.0, 0.0, choice[i], reward[i])
         at, count = climb(at, prior, choice[i], reward[i])
         for k in range(len(STARTS) if search else 0):
-            start = one_pass(prior[0] + STARTS[k, 0] * prior[2], prior[1] + STARTS[k, 1] * prior[3], choice[i], reward[i])
+            start = one_pass(
+                prior[0] + STARTS[k, 0] * prior[2], prior[1] + STARTS[k, 1] * prior[3], choice[i], reward[i]
+            )
             other, more = climb(start, prior, choice[i], reward[i])
             count += more + 1
             if height(other, prior) > height(at, prior) + 1e-6:

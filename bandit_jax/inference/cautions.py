@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bandit_jax.data.text import counted, listed
-from bandit_jax.inference.population import WIDEST_SD
 
 UNSURE = 2.0  # a population mean with a standard error of more units than this is barely known
 
 
-def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.ndarray) -> list[str]:
-    """One sentence or two for each thing that is wrong."""
+def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.ndarray, walled: np.ndarray) -> list[str]:
+    """One sentence or two for each thing that is wrong. `walled` marks parameters that ran into the `walls`."""
     subjects, population, found = tables["subjects"], tables["population"].head(len(unit)), []
     if not info["population_converged"]:
         found.append(
@@ -22,7 +21,7 @@ def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.nda
     if not info["shared_converged"]:
         found.append("The search for the shared parameters did not converge.")
     if len(tables["trace"]):
-        loose = (population["sd"] > 0.95 * WIDEST_SD * unit) | (population["mean_se"] > UNSURE * unit)
+        loose = walled | (population["mean_se"] > UNSURE * unit)
         if loose.any():
             found.append(
                 f"The data barely determine the population of {listed(population['natural'][loose].tolist())}. "

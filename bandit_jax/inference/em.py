@@ -27,6 +27,7 @@ class Expectation(NamedTuple):
         covariance: Each subject's posterior covariance.
         log_mass: See `Modes`.
         final: Per data set, whether the step was thorough enough to end on.
+        smooth: Per data set, whether it differs from the last only because the population does.
         memory: Whatever the next E-step starts from.
     """
 
@@ -34,6 +35,7 @@ class Expectation(NamedTuple):
     covariance: Any
     log_mass: Any
     final: Any
+    smooth: Any
     memory: Any
 
 
@@ -80,7 +82,8 @@ def run(
         found = e_step(population, state)
         usable = xp.isfinite(found.log_mass)
         moments = pop.whiten(hierarchy, population, found.mean, found.covariance, usable, xp)
-        proposed, progress = m_step(hierarchy, population, moments, state.progress, xp)
+        last = state.progress._replace(size=xp.where(found.smooth, state.progress.size, 1))  # forgets the past steps
+        proposed, progress = m_step(hierarchy, population, moments, last, xp)
         converged = state.converged | (found.final & (progress.distance < schedule.tolerance))
 
         evidence = pop.by_data_set(found.log_mass, n_sets, xp)[0] + pop.log_normaliser(population, xp)[0]

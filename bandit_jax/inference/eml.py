@@ -77,12 +77,11 @@ def estimate(
         memory = Memory(
             modes, searched_under, n_searches + (full | (switched > 0)), xp.where(full, 0, share) + switched
         )
-        return Expectation(
-            modes.mode, modes.covariance, modes.log_mass, full if rough else ending & (switched == 0), memory
-        )
+        final, smooth = full if rough else ending & (switched == 0), (switched < 1e-3) & (state.iteration > 2)
+        return Expectation(modes.mode, modes.covariance, modes.log_mass, final, smooth, memory)
 
     modes = unvisited(searching.first_guess(pop.as_prior(hierarchy, population, xp), hierarchy.centre)[0], xp)
     memory = Memory(modes, population, xp.zeros(n_sets, int), xp.zeros(n_sets))
-    nothing = Expectation(modes.mode, modes.covariance, modes.log_mass, xp.zeros(n_sets, bool), memory)
+    nothing = Expectation(modes.mode, modes.covariance, modes.log_mass, *xp.zeros((2, n_sets), bool), memory)
     state = em.begin(hierarchy, population, nothing, schedule, xp)
     return em.run(batch, hierarchy, e_step, state, schedule._replace(tolerance=xp.inf) if rough else schedule, report)

@@ -16,14 +16,14 @@ from bandit_jax.engine.devices import find_hardware
 from bandit_jax.engine.search import first_guess
 from bandit_jax.errors import BanditError, FitWarning, import_extra
 from bandit_jax.inference import design as designs
-from bandit_jax.inference import estimates, problem, sequences, shared, tables
+from bandit_jax.inference import estimates, problem, sequences, shared, tables, walls
 from bandit_jax.inference import population as pop
 from bandit_jax.inference.cautions import cautions
 from bandit_jax.inference.em import EMState
 from bandit_jax.inference.estimates import HIERARCHICAL, Estimates, Status
 from bandit_jax.inference.fitted import Fit
 from bandit_jax.inference.options import Options
-from bandit_jax.inference.population import Hierarchy, Population
+from bandit_jax.inference.population import Population
 from bandit_jax.models.catalogue import get_model, is_built_in
 from bandit_jax.models.interface import Model
 from bandit_jax.version import __version__
@@ -94,14 +94,9 @@ class _Job:
         self.about = tables.Description(agent, design, within, blocks, data.subjects, n_trials)
         self.batch, self.plan = Chunked(agent, held, arranged, hardware), options.plan(method, len(blocks))
         self.reward_size = sequences.reward_size(arranged.trials.reward)
-        centre, unit = agent.locate([self.reward_size])
-        self.hierarchy = Hierarchy(design.rows[None], blocks, pop.spread_out(centre.T, n), pop.spread_out(unit.T, n))
-        mean, sd = problem.starting_prior(agent, method, options.prior_mean, options.prior_sd, centre, unit)
-        self.start = (
-            self._earlier_population(options.prior)
-            if options.prior
-            else pop.starting_population(self.hierarchy, mean.T, sd.T)
-        )
+        self.hierarchy, self.start = options.hierarchy(agent, method, design.rows[None], [self.reward_size])
+        if options.prior is not None:
+            self.start = self._earlier_population(options.prior)
         self.is_shared = np.isnan(held)
         self.shared = [parameter for parameter, own in zip(agent.held, self.is_shared) if own]
 
@@ -237,7 +232,7 @@ class _Job:
         info["converged"] = bool(
             found.converged.all() and group.converged and mixed and (found.status != Status.NOT_CONVERGED).all()
         )
-        info["warnings"] = cautions(made, info, self.hierarchy.unit[:, 0])
+        info["warnings"] = cautions(made, info, self.hierarchy.unit[:, 0], sum(walls.excess(self.hierarchy, found.population)[:2])[0] > 0)
         info["versions"] = {"bandit_jax": __version__, "jax": jax.__version__, "numpy": np.__version__}
         return Fit(made, info, self.data, self.model, self._arrays(found))
 

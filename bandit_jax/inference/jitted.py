@@ -19,7 +19,6 @@ from bandit_jax.engine.trials import Trials
 from bandit_jax.errors import BanditError
 from bandit_jax.inference import eml as laplace
 from bandit_jax.inference import population as pop
-from bandit_jax.inference import problem
 from bandit_jax.inference.options import Options
 from bandit_jax.models.agent import bind
 from bandit_jax.models.catalogue import get_model
@@ -59,14 +58,10 @@ def eml(
         raise BanditError("covariates, within, shared and prior need bj.fit.")
     agent, held = bind(get_model(model), n_arms, checked.constraints)
     check_model(agent)
-    centre, unit = agent.locate([reward_size])
-    mean, sd = problem.starting_prior(agent, "eml", checked.prior_mean, checked.prior_sd, centre, unit)
-    plan, blocks = checked.plan("eml", len(centre)), problem.blocks(agent, checked.covariance)
+    plan = checked.plan("eml", len(agent.free))
 
     def run(choice: Array, reward: Array) -> EML:
-        n = len(choice)
-        hierarchy = pop.Hierarchy(jnp.ones((1, 1, n)), blocks, *(pop.spread_out(a.T, n, jnp) for a in (centre, unit)))
-        start = pop.starting_population(hierarchy, mean.T, sd.T, jnp)
+        hierarchy, start = checked.hierarchy(agent, "eml", jnp.ones((1, 1, len(choice))), [reward_size], jnp)
         state = laplace.estimate(
             Traced(agent, held, _trials(choice, reward)), hierarchy, start, plan.search, plan.schedule
         )

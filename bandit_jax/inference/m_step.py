@@ -10,32 +10,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_jax.inference import population as pop
+from bandit_jax.inference import walls
 from bandit_jax.inference.population import Hierarchy, Moments, Population
+
+MEMORY, RIDGE = 4, 3e-3
 
 
 class Progress(NamedTuple):
     """What one M-step tells the next, per data set.
 
     Attributes:
-        distance: The estimated distance to the fixed point, in population SDs; in tenths of a standard error along
-            directions that the data barely determine.
+        distance: The estimated distance to the fixed point, in population SDs. It counts for less along directions
+            whose standard error is large.
         stride: The length of the step that was taken, in population SDs.
         size: That of the plain EM step.
-        heading: The lengthened step, before `relaxation`.
-        relaxation: A further factor, from the secant of the last two steps. It falls when they go back and forth.
+        heading: The plain step divided by the shares.
+        steps: The last few steps that were taken, the latest first.
+        turns: How the heading changed over each of them.
+        damping: A factor that falls while steps go back and forth, as they do where the map has a jump.
     """
 
     distance: Any
     stride: Any
     size: Any
     heading: Any
-    relaxation: Any
+    steps: Any
+    turns: Any
+    damping: Any
 
 
 def no_progress(hierarchy: Hierarchy, xp: Any = np) -> Progress:
     n_sets, n_terms, _ = hierarchy.design.shape
-    one = xp.ones(n_sets)
-    return Progress(one, one, one, xp.zeros((n_sets, len(pop.coordinates(hierarchy.blocks, n_terms).tangent))), one)
+    one, past = xp.ones(n_sets), xp.zeros((n_sets, MEMORY, len(pop.coordinates(hierarchy.blocks, n_terms).tangent)))
+    return Progress(one, one, one, past[:, 0], past, past, one)
 
 
 def m_step(
@@ -50,19 +57,12 @@ def m_step(
     stretch = scatter * np.equal.outer(hierarchy.blocks, hierarchy.blocks) / (n - n_terms)
     plain = xp.concatenate([move.reshape(n_sets, -1), (stretch - eye).reshape(n_sets, -1) @ flat_basis.T / 2], axis=1)
 
-    widest = pop.WIDEST_SD * hierarchy.unit[:, ::n].T
-    at_widest = (pop.sds(population, xp) > 0.999 * widest) & (xp.diagonal(stretch, axis1=1, axis2=2) > 1)
-    held = at_widest @ np.pad(np.diagonal(basis, axis1=1, axis2=2).T, [(0, 0), (n_means, 0)]) > 0
-    plain = xp.where(held, 0, plain)
-    information = xp.where(
-        held[:, None] | held[:, :, None], n * np.eye(plain.shape[1]), pop.information(hierarchy, moments, xp)
-    )
-    step, progress = _lengthen(plain, information, n, last, xp)
+    pull, stiffness = walls.pull(hierarchy, population, moments.root, xp)
+    step, progress = _lengthen(plain + pull / n, pop.information(hierarchy, moments, xp) + stiffness, n, last, xp)
 
     extra = step - plain
     change = (extra[:, n_means:] @ flat_basis).reshape(n_sets, size, size)
     root = moments.root @ xp.linalg.cholesky(stretch) @ (eye + change / 2 + change @ change / 8)
-    root = root * xp.minimum(1, widest / xp.linalg.norm(root, axis=2))[:, :, None]
     coefficients = population.coefficients + moments.root @ step[:, :n_means].reshape(move.shape)
     return Population(coefficients, root @ root.mT), progress
 
@@ -71,14 +71,25 @@ def _lengthen(plain: Any, information: Any, n: int, last: Progress, xp: Any) -> 
     shares, vectors = pop.informed_shares(information, n, xp)
     size = xp.abs(plain).max(axis=1)
     caution = xp.minimum(1.5 * size, 1)[:, None]  # far from the fixed point, the shares are not to be trusted
-    along = (plain[:, None] @ vectors)[:, 0] / (shares + caution * (1 - shares))
-    heading = (vectors @ along[:, :, None])[:, :, 0]
-    change = heading - last.heading
-    secant = -(last.heading * change).sum(axis=1) / ((change * change).sum(axis=1) + 1e-300)
-    turned = (heading * last.heading).sum(axis=1) < 0
-    factor = xp.where(turned, xp.clip(secant, 0.4, 1), xp.where(secant > 0, xp.clip(secant, 1, 1.6), 1.3))
-    ceiling = xp.clip(0.5 / (xp.abs(heading).max(axis=1) + 1e-300), 1, 2.5)
-    relaxation = xp.where(last.size < 0.2, xp.minimum(last.relaxation * factor, ceiling), 1)
-    distance = relaxation * (xp.abs(along) / xp.maximum(1, 10 / xp.sqrt(n * shares))).max(axis=1)
-    stride = relaxation * xp.abs(heading).max(axis=1)
-    return relaxation[:, None] * heading, Progress(distance, stride, size, heading, relaxation)
+    heading = (vectors @ ((plain[:, None] @ vectors) / (shares + caution * xp.maximum(1 - shares, 0))[:, None]).mT)[..., 0]
+
+    # Anderson's mixing corrects the shares by what the last steps did, as far as those were of this step's size.
+    turns = xp.concatenate([(heading - last.heading)[:, None], last.turns[:, :-1]], axis=1)
+    lengths, length = (last.steps**2).sum(axis=2), (heading**2).sum(axis=1, keepdims=True)
+    turns = turns * ((last.size < 0.15)[:, None] & (lengths > 0))[:, :, None]
+    ridge = RIDGE * lengths * (1 + np.arange(MEMORY)) + 0.3 * lengths**2 + 1e-3 * length + 1e-300
+    mix = xp.linalg.solve(turns @ turns.mT + ridge[:, None] * np.eye(MEMORY), turns @ heading[:, :, None])
+    mixed = heading - ((last.steps + turns) * mix).sum(axis=1)
+    step = xp.where((mixed * heading).sum(axis=1, keepdims=True) > 0, mixed, heading)
+
+    previous = (last.heading**2).sum(axis=1)
+    bounced = ((heading * last.heading).sum(axis=1) < 0) & (length[:, 0] > 0.5 * previous) & (last.size < 0.15)
+    damping = xp.minimum(last.damping * xp.where(bounced, 0.5, 1.25), 1)
+    longest = xp.maximum(xp.abs(heading).max(axis=1), 0.5)
+    step = step * (damping * xp.minimum(1, longest / (xp.abs(step).max(axis=1) + 1e-300)))[:, None]
+
+    variance = 1 / (n * shares)
+    leeway = xp.maximum(1, xp.maximum(10 * variance**0.5, 30 * variance))
+    distance = (xp.abs(step[:, None] @ vectors)[:, 0] / leeway).max(axis=1)
+    steps = xp.concatenate([step[:, None], last.steps[:, :-1]], axis=1)
+    return step, Progress(distance, xp.abs(step).max(axis=1), size, heading, steps, turns, damping)

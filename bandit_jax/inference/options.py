@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from bandit_jax.engine.search import Search
 from bandit_jax.engine.trust_region import Limits
 from bandit_jax.errors import BanditError, require_count, unknown
+from bandit_jax.inference import population as pop
+from bandit_jax.inference import problem
 from bandit_jax.inference.em import Schedule
 from bandit_jax.inference.estimates import HIERARCHICAL, METHODS, Plan, default_search
 from bandit_jax.inference.fitted import Fit
+from bandit_jax.inference.population import Hierarchy, Population
 from bandit_jax.inference.problem import PerParameter
 from bandit_jax.models import priors as natural
-from bandit_jax.models.agent import Constraints
+from bandit_jax.models.agent import Agent, Constraints
 
 
 @dataclass(frozen=True)
@@ -105,9 +107,17 @@ class Options:
 
     def plan(self, method: str, n_parameters: int) -> Plan:
         limits = Limits(self.radius, self.max_radius)
-        search: Search = default_search(method, n_parameters, self.restarts, self.seed, limits, self.optimizer)
+        search = default_search(method, n_parameters, self.restarts, self.seed, limits, self.optimizer)
         tolerance = max(self.tolerance, 1e-3) if self.precision == "float32" or self.optimizer else self.tolerance
         return Plan(method, search, Schedule(tolerance, self.max_iterations), held_population=self.prior is not None)
+
+    def hierarchy(
+        self, agent: Agent, method: str, design: Any, reward_sizes: Sequence[float], xp: Any = np
+    ) -> tuple[Hierarchy, Population]:
+        """The hierarchy of data sets with this design and rewards of these sizes, and the population to start from."""
+        hierarchy = pop.hierarchy_of(agent, design, problem.blocks(agent, self.covariance), reward_sizes, xp)
+        mean, sd = problem.starting_prior(agent, method, self.prior_mean, self.prior_sd, *agent.locate(reward_sizes))
+        return hierarchy, pop.starting_population(hierarchy, mean.T, sd.T, xp)
 
     def record(self) -> dict[str, Any]:
         """The options in values that JSON can hold."""

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_jax.engine.trust_region import Gaussian
-
-WIDEST_SD = 8.0  # in units; an SD that the data can't hold back stops here
+from bandit_jax.models.agent import Agent
 
 
 class Population(NamedTuple):
@@ -29,12 +28,14 @@ class Hierarchy(NamedTuple):
         blocks: A label per parameter. Parameters with the same label may correlate.
         centre: Plausible values, (parameters, all subjects).
         unit: Natural steps, likewise.
+        reach: The scale of the `walls`, (parameters, data sets).
     """
 
     design: Any
     blocks: tuple[int, ...]
     centre: Any
     unit: Any
+    reach: Any
 
 
 class Moments(NamedTuple):
@@ -79,6 +80,14 @@ def coordinates(blocks: tuple[int, ...], n_terms: int) -> Coordinates:
     tangent[:n_means, :, :n_terms] = np.eye(n_means).reshape(n_means, size, n_terms)
     tangent[n_means:, :, n_terms:] = basis
     return Coordinates(basis, tangent, n_means)
+
+
+def hierarchy_of(agent: Agent, design: Any, blocks: tuple[int, ...], reward_sizes: Any, xp: Any = np) -> Hierarchy:
+    """The hierarchy for data sets with rewards of these sizes."""
+    (centre, unit), n = agent.locate(reward_sizes), design.shape[-1]
+    # A log or a logit of 7 is extreme whatever it stands for, but a plain number may well be that large.
+    reach = unit * [[4 if parameter.link == "identity" else 1] for parameter in agent.free]
+    return Hierarchy(design, blocks, spread_out(centre.T, n, xp), spread_out(unit.T, n, xp), reach)
 
 
 def starting_population(hierarchy: Hierarchy, mean: Any, sd: Any, xp: Any = np) -> Population:

@@ -12,9 +12,11 @@ import numpy as np
 from bandit_jax.engine.batch import Chunked
 from bandit_jax.engine.trust_region import Gaussian, Modes
 from bandit_jax.inference.frames import first_frame
-from bandit_jax.inference.rules import Rule, node_counts, rule
+from bandit_jax.inference.rules import N_ROTATIONS, Rule, node_counts, rotations, rule
 
-TOLERANCE = 0.04  # of the difference between a rule's halves, in posterior SDs; the whole rule errs far less
+# Of the largest difference between a rule's halves, in posterior SDs, for up to two parameters and for more.
+# The whole rule errs less, and with more parameters the largest of more differences is taken.
+TOLERANCES = 0.04, 0.08
 MOST_MOVES = 3  # times that a subject's nodes may be placed anew before it gets more
 SLICE_NODES = 2**16  # re-weighted at a time, to stay in cache
 
@@ -39,17 +41,22 @@ class Posterior(NamedTuple):
 class Quadrature:
     """Nodes at `centre + scale @ z` for each subject, where `z` comes from the rule of the subject's `level`."""
 
-    def __init__(self, batch: Chunked, modes: Modes, prior: Gaussian) -> None:
+    def __init__(self, batch: Chunked, modes: Modes, prior: Gaussian, thorough: bool) -> None:
         self.batch, self.size, n = batch, len(modes.mode), batch.n_subjects
         self.counts = np.array(node_counts(self.size))
         self.level, self.moves = np.zeros((2, n), int)
         self.centre, self.scale = np.zeros((self.size, n)), np.zeros((self.size, self.size, n))
-        self.offset, self.row = np.zeros(n), np.zeros(n, int)
+        self.offset, self.log_volume, self.row = np.zeros(n), np.zeros(n), np.zeros(n, int)
+        # Subjects' nodes are turned different ways, so that their errors cancel in the population. The way comes
+        # from a subject's own choices, so the order of subjects doesn't matter.
+        choices, offsets = batch.sequences.trials.choice, batch.sequences.offsets
+        sums = np.add.reduceat(np.append(choices, np.int8(0)), offsets[:-1], dtype=np.int8) * (batch.lengths > 0)
+        self.turn = (sums + batch.lengths) % N_ROTATIONS
         self.values = [np.empty((0, count), np.float32) for count in self.counts]
         self.posterior = Posterior(np.zeros_like(self.centre), np.zeros_like(self.scale), *np.zeros((4, n)))
         self.evaluations = 0
         centre, covariance, far_flung = first_frame(batch, modes, prior)
-        self.level += far_flung
+        self.level += far_flung | thorough
         self._place(np.ones(n, bool), centre, covariance)
 
     def integrate(self, prior: Gaussian, active: np.ndarray, may_grow: np.ndarray, stale: np.ndarray) -> Posterior:
@@ -61,7 +68,7 @@ class Quadrature:
         while True:
             self._each_slice(active, lambda *part: self._summarise(prior, *part))
             found = self.posterior
-            poor = active & (found.error > TOLERANCE)
+            poor = active & (found.error > TOLERANCES[self.size > 2])
             misplaced = (
                 active & (found.misfit > np.where(stale, 0.2, np.where(poor, 0.7, 0.9))) & (self.moves < MOST_MOVES)
             )
@@ -98,7 +105,9 @@ class Quadrature:
 
     def _place(self, chosen: np.ndarray, centre: np.ndarray, covariance: np.ndarray) -> None:
         self.centre[:, chosen] = centre
-        self.scale[..., chosen] = np.moveaxis(np.linalg.cholesky(np.moveaxis(covariance, -1, 0)), 0, -1)
+        root = np.linalg.cholesky(np.moveaxis(covariance, -1, 0))
+        self.scale[..., chosen] = np.moveaxis(root @ rotations(self.size)[self.turn[chosen]], 0, -1)
+        self.log_volume[chosen] = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
 
         def compact(subjects: np.ndarray, values: np.ndarray) -> np.ndarray:
             values = np.where(np.isfinite(values), values, -1e30)
@@ -140,7 +149,7 @@ class Quadrature:
         weights += rule.log_weights
         top = weights.max(axis=1)
         weights -= top[:, None]
-        constant = np.log(np.diagonal(scale)).sum(axis=1) - 0.5 * np.einsum("in,ijn,jn->n", apart, precision, apart)
+        constant = self.log_volume[subjects] - 0.5 * np.einsum("in,ijn,jn->n", apart, precision, apart)
         return np.exp(np.maximum(weights, -100, out=weights), out=weights), top + constant + self.offset[subjects]
 
     def _summarise(self, prior: Gaussian, subjects: np.ndarray, values: np.ndarray, rule: Rule) -> None:

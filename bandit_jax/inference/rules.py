@@ -11,6 +11,8 @@ import numpy as np
 
 from bandit_jax.engine import lattices
 
+N_ROTATIONS = 64
+
 
 class Rule(NamedTuple):
     """`sum(exp(log_weights) * f(nodes))` approximates the integral of `f`.
@@ -50,6 +52,12 @@ def rule(n_dimensions: int, level: int) -> Rule:
     for half in (slice(count // 2), slice(count // 2, None)):
         log_weights[half] += _calibration(nodes[:, half], log_weights[half] + np.log(2), features[half])
     return Rule(nodes, log_weights, features)
+
+
+@functools.cache
+def rotations(n_dimensions: int) -> np.ndarray:
+    """Fixed random orthogonal matrices."""
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((N_ROTATIONS, n_dimensions, n_dimensions)))[0]
 
 
 def _calibration(nodes: np.ndarray, log_weights: np.ndarray, features: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_jax.inference import population as pop
+from bandit_jax.inference import walls
 from bandit_jax.inference.population import Hierarchy, Moments, Population
 
 
@@ -30,7 +31,8 @@ def assess(hierarchy: Hierarchy, population: Population, moments: Moments) -> Un
     """From the inverse of the information at the estimate."""
     (n_sets, n_terms, n), size = hierarchy.design.shape, len(hierarchy.blocks)
     basis, _, n_means = pop.coordinates(hierarchy.blocks, n_terms)
-    shares, vectors = pop.informed_shares(pop.information(hierarchy, moments), n)
+    stiffness = walls.pull(hierarchy, population, moments.root)[1]
+    shares, vectors = pop.informed_shares(pop.information(hierarchy, moments) + stiffness, n)
     inverse, root = vectors / (n * shares[:, None]) @ vectors.mT, moments.root
 
     means = inverse[:, :n_means, :n_means].reshape(n_sets, size, n_terms, size, n_terms)

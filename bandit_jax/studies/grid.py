@@ -184,7 +184,7 @@ def _cell(
         check_model(own[0])
         candidates.append(own)
     for agent, method in itertools.product([source.agent, *(own for own, _ in candidates)], grid.methods):
-        problem.starting_prior(agent, method, grid.options.prior_mean, grid.options.prior_sd, *agent.locate([1.0]))
+        grid.options.hierarchy(agent, method, np.ones((1, 1, 1)), [task.reward_size])
         if method in HIERARCHICAL or effect:
             try:
                 check_size(method, n_subjects, 2 if effect else 1, problem.blocks(agent, grid.options.covariance))

@@ -93,17 +93,10 @@ def _design(sample: _Sample) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fit(grid: Grid, sample: _Sample, agent: Agent, held: np.ndarray, method: str, hardware: Hardware) -> Estimates:
-    (n_sets, _, n), options = sample.x.shape, grid.options
-    centre, unit = agent.locate(
-        [sequences.reward_size(own) for own in sample.sequences.trials.reward.reshape(n_sets, -1)]
-    )
-    blocks = problem.blocks(agent, options.covariance)
-    hierarchy = pop.Hierarchy(_design(sample)[0], blocks, pop.spread_out(centre.T, n), pop.spread_out(unit.T, n))
-    mean, sd = problem.starting_prior(agent, method, options.prior_mean, options.prior_sd, centre, unit)
-    batch = Chunked(agent, held, sample.sequences, hardware)
-    found = estimates.estimate(
-        batch, hierarchy, pop.starting_population(hierarchy, mean.T, sd.T), options.plan(method, len(blocks))
-    )
+    options, batch = grid.options, Chunked(agent, held, sample.sequences, hardware)
+    sizes = [sequences.reward_size(own) for own in sample.sequences.trials.reward.reshape(len(sample.x), -1)]
+    hierarchy, start = options.hierarchy(agent, method, _design(sample)[0], sizes)
+    found = estimates.estimate(batch, hierarchy, start, options.plan(method, len(agent.free)))
     if method != "nuts":
         return found
     from bandit_jax.inference import nuts
