@@ -24,7 +24,7 @@ BOTH = ("float64", "float32")
 # A case compiles anew, so the stages that compile slowly get fewer of them.
 USUAL: dict[str, dict[str, Sequence[Any]]] = {
     "derivatives": {"model": ["q", "q+dual"], "n_trials": [50, 200], "n_subjects": [1000, 20_000], "precision": BOTH},
-    "eml": {"model": ["q"], "n_trials": [200], "n_subjects": [1000, 20_000], "precision": BOTH},
+    "eml": {"model": ["q"], "n_trials": [200], "n_subjects": [20_000], "precision": BOTH},
     "fit": {"model": ["q"], "n_trials": [200], "n_subjects": [20_000], "precision": BOTH},
 }
 QUICK: dict[str, Sequence[Any]] = {"model": ["q"], "n_trials": [60], "n_subjects": [1000], "precision": ["float64"]}

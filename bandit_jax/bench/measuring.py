@@ -31,7 +31,7 @@ def run(cases: Sequence[Case], device: str | None = None, repeats: int = 3, prog
     for name in {case.model for case in cases}:
         check_suits(get_model(name), get_task(None))
     workload = functools.lru_cache(maxsize=1)(_Workload)
-    with timing.without_compile_cache(), bars.bar("Measuring", progress, len(cases), "cases") as bar:
+    with bars.bar("Measuring", progress, len(cases), "cases") as bar:
         for case in cases:
             own = workload(get_model(case.model).name, case.n_subjects, case.n_trials)
             rows.append(_row(case, *_STAGES[case.stage](own, case.precision, target, repeats)))

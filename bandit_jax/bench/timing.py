@@ -37,6 +37,7 @@ def without_compile_cache() -> Iterator[None]:
         switch(was_on)
 
 
+@without_compile_cache()
 def of_jitted(function: Any, arrays: Sequence[np.ndarray], device: Any, repeats: int) -> tuple[Times, Any]:
     """The times of a function that has not been compiled yet, and its result."""
     with jax.enable_x64(True), jax.default_device(device):
@@ -47,6 +48,7 @@ def of_jitted(function: Any, arrays: Sequence[np.ndarray], device: Any, repeats:
         return Times(compile_s, transfer_s, _typical(lambda: compiled(*placed), repeats)), result
 
 
+@without_compile_cache()
 def of_call(function: Callable[[], Any], repeats: int) -> tuple[Times, Any]:
     """For a function that compiles as it goes: what its first call takes beyond later ones counts as compiling."""
     jax.clear_caches()

@@ -45,6 +45,7 @@ def plain_warnings() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", FitWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)  # meant for programmers
         warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")  # costs only time
         warnings.showwarning = warn
         yield

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import bandit_jax as bj
 from bandit_jax.bench import cases
-from bandit_jax.cli import inputs, options, outputs, parsing, terminal
+from bandit_jax.cli import compile_cache, inputs, options, outputs, parsing, terminal
 from bandit_jax.cli.declaring import flag, given, option
 from bandit_jax.cli.options import Several
 from bandit_jax.errors import BanditError, require_count
@@ -50,6 +50,7 @@ def bench(
     if compare:
         return _compare(compare, out, overwrite)
     planned, repeats = suite.plan(), require_count("--repeats", repeats)
+    compile_cache.turn_on()  # for the simulations and the references; what is timed goes without it
     from bandit_jax.bench import measuring, runs
 
     if out:

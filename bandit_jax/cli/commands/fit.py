@@ -1,6 +1,7 @@
 """`bandit-jax fit`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import bandit_jax as bj
@@ -93,7 +94,7 @@ def fit(
     if payer:
         texts.append(_add_check(result, payer, output.plots, files_to_add))
     if additions.surrogate:
-        texts.append(_add_surrogate(result, payer, files_to_add))
+        texts.append(_add_surrogate(result, payer, Path(output.out or ""), files_to_add))
     output.save(result, files_to_add, overwrite, protected)
     terminal.show(*texts)
 
@@ -114,9 +115,8 @@ def _add_check(result: "bj.Fit", payer: dict[str, Any], plots: bool, files: outp
     return check.summary()
 
 
-def _add_surrogate(result: "bj.Fit", payer: dict[str, Any], files: outputs.Writers) -> str:
+def _add_surrogate(result: "bj.Fit", payer: dict[str, Any], out: Path, files: outputs.Writers) -> str:
     data = result.simulate(**payer, seed=result.info["seed"])
     files[SURROGATE] = outputs.table(lambda: data.to_frame().join(trial_files.per_arm_columns(data)))
-    return (
-        f"To fit the surrogate data:\n{trial_files.command_line('fit', SURROGATE, *trial_files.reading_options(data))}"
-    )
+    command = trial_files.command_line("fit", out / SURROGATE, *trial_files.reading_options(data))
+    return f"To fit the surrogate data:\n{command}"
