@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import tempfile
 import textwrap
 from collections.abc import Callable, Sequence
@@ -33,6 +34,12 @@ class Plot(Figure):
         self.savefig(content, format="png", dpi=dpi)
         return content.getvalue()
 
+    def freeze(self) -> None:
+        """Lays the panels out once, and leaves them there whatever is drawn later."""
+        if (engine := self.get_layout_engine()) is not None:
+            engine.execute(self)
+        self.set_layout_engine("none")
+
     def show(self, warn: bool = True) -> None:
         """Opens the figure in a window, and waits until that is closed."""
         self._show_with(lambda: None)
@@ -54,8 +61,7 @@ class Movie(FuncAnimation):
     """An animation of `figure`, whose frames `draw` sets up."""
 
     def __init__(self, figure: Plot, draw: Callable[[Any], Any], frames: Sequence[Any]) -> None:
-        figure.draw_without_rendering()
-        figure.set_layout_engine("none")  # panels stay put, and frames are drawn faster
+        figure.freeze()
         self.figure, self._draw, self._frames = figure, draw, frames
         super().__init__(figure, draw, frames, interval=FRAME_MILLISECONDS)
 
@@ -84,7 +90,7 @@ def panels(
 ) -> tuple[Plot, list[Axes]]:
     """A figure with `count` panels of this size, row by row, and room on their left for `names`."""
     columns = columns or columns_for(count)
-    rows, room = -(-count // columns), LETTER * max((len(label(name)) for name in names), default=0)
+    rows, room = math.ceil(count / columns), LETTER * max((len(label(name)) for name in names), default=0)
     figure = Plot(figsize=(max(columns * size[0] + room, LEAST_WIDTH), rows * size[1]), layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(grid[divmod(k, columns)]) for k in range(count)]
@@ -116,9 +122,10 @@ def _legend(figure: Plot, keys: Keys) -> float:
         return 0
     room = figure.get_figwidth() - 2 * MARGIN
     texts = [label(text, int((room - KEY_HANDLE) / LETTER)) for _, text in keys]
-    columns = max(1, min(len(keys), int(room / (KEY_HANDLE + LETTER * max(map(len, texts))))))
+    rows = math.ceil(len(keys) / max(1, int(room / (KEY_HANDLE + LETTER * max(map(len, texts))))))
+    columns = math.ceil(len(keys) / rows)
     # Set afterwards, since some matplotlib versions drop a label that begins with an underscore.
     legend = figure.legend([artist for artist, _ in keys], ["."] * len(keys), loc="lower center", ncols=columns)
     for own, text in zip(legend.get_texts(), texts):
         own.set_text(text)
-    return KEY_LINE * -(-len(keys) // columns) + 1.2 * MARGIN
+    return KEY_LINE * rows + 1.2 * MARGIN

@@ -38,15 +38,14 @@ def _of_study(study: Study) -> Makers:
     if (table := study.table).empty:
         return {}
     made: Makers = {f"recovery_{measure}": partial(grids.study, study, measure) for measure in grids.GUIDES}
-    sizes = [size for size in series.SIZES if table[size].nunique() > 1]
-    if "n_trials" in sizes:
+    if table["n_trials"].nunique() > 1:
         made["needed_r"] = partial(grids.needed, study)
     if len(study.trade_offs):
         made["trade_offs"] = partial(grids.trade_offs, study)
     if len(study.power):
         made["power"] = partial(grids.power, study)
-        if sizes and (study.power["kind"] == "power").any():
-            made["needed_power"] = partial(grids.needed, study, "power", along=sizes[-1])
+        if (along := grids.size_for_power(study)) and (study.power["kind"] == "power").any():
+            made["needed_power"] = partial(grids.needed, study, "power", along=along)
     cells = study.confusion[[name for name in series.factors(study) if name != "model"]].drop_duplicates()
     for k, cell in enumerate(cells.to_dict("records")):
         made["confusion" if len(cells) == 1 else f"confusion_{k + 1}"] = partial(grids.confusion, study, **cell)

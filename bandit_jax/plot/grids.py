@@ -41,7 +41,7 @@ def study(study: Study, measure: str = "r", **cell: Any) -> Plot:
     if measure not in GUIDES:
         raise unknown("measure", measure, GUIDES)
     figure, own = _overview(study, rows, _along(rows, "n_trials", "n_subjects"), measure, GUIDES[measure])
-    return finish(figure, "Recovery of subjects' parameters", [*own.notes, ERRORS], own.keys)
+    return finish(figure, f"Parameter recovery: {measure.replace('rmse', 'RMSE')}", [*own.notes, ERRORS], own.keys)
 
 
 @styled
@@ -103,6 +103,11 @@ def confusion(study: Study, **cell: Any) -> Plot:
     settings = series.described({name: first[name] for name in series.factors(study) if name != "model"})
     blank = "A blank column is a model that was never chosen." if matrices[1].isna().any(axis=None) else ""
     return finish(figure, "Model recovery", [f"{settings}; {study.replications:,} replications.", blank])
+
+
+def size_for_power(study: Study) -> str | None:
+    """The size that power is drawn against: subjects, or trials if only those vary."""
+    return _along(study.power, "n_subjects", "n_trials")
 
 
 def _rows(study: Study, plot: str, table: str, absent: str, cell: dict[str, Any]) -> pd.DataFrame:

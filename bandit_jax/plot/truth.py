@@ -47,7 +47,7 @@ def recovery(fit: Fit | Sequence[Fit] | Mapping[str, Fit], truth: pd.DataFrame, 
     columns = len(names) if len(names) <= MOST_COLUMNS else 3 if len(names) in (5, 6, 9) else MOST_COLUMNS
     slots = names + [""] * (-len(names) % columns)
     long_titles = any(own.endless.any() for _, pairs in rows for own in pairs.values())
-    figure, axes = panels(len(rows) * len(slots), (3.4, 3.35 if long_titles else 3.15), columns)
+    figure, axes = panels(len(rows) * len(slots), (3.2, 3.55 if long_titles else 3.3), columns)
     drawn = []
     for own, (title, pairs, name) in zip(axes, [(*row, name) for row in rows for name in slots]):
         if name in pairs:
@@ -57,7 +57,10 @@ def recovery(fit: Fit | Sequence[Fit] | Mapping[str, Fit], truth: pd.DataFrame, 
             drawn.append((pairs[name], limits[name]))
         else:
             own.remove()
-    return finish(figure, "Parameter recovery", *_explanations(drawn))
+    finish(figure, "Parameter recovery", *_explanations(drawn)).freeze()
+    for own in figure.axes:  # only now, since the layout leaves too little room around panels of a fixed shape
+        own.set_aspect("equal")
+    return figure
 
 
 def _named(fits: Any) -> list[tuple[str, Fit]]:
@@ -107,7 +110,7 @@ def _scatter(axes: Axes, pairs: Pairs, limits: tuple[float, float]) -> None:
     if len(true) > 1 and np.ptp(true) > 0:
         ends = np.array([true.min(), true.max()])
         axes.plot(ends, np.polyval(np.polyfit(true, estimate, 1), ends), color=BLACK, linewidth=1.3, label="fitted")
-    axes.set(xlim=limits, ylim=limits, aspect="equal")
+    axes.set(xlim=limits, ylim=limits)
 
 
 def _figures(pairs: Pairs) -> str:

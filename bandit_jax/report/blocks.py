@@ -69,7 +69,7 @@ class Page(NamedTuple):
     sections: dict[str, list[Block]]
 
 
-def table(frame: pd.DataFrame, title: str, note: str = "", folded: bool = False) -> list[Block]:
+def table(frame: pd.DataFrame, title: str, note: str = "") -> list[Block]:
     """The frame's first rows, or nothing if it has none."""
     if frame.empty:
         return []
@@ -79,7 +79,7 @@ def table(frame: pd.DataFrame, title: str, note: str = "", folded: bool = False)
     numeric = [pd.api.types.is_numeric_dtype(kind) and name != "subject" for name, kind in shown.dtypes.items()]
     rows = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
     header = [printable(name) for name in shown.columns]
-    return [Table(title, note.strip(), header, numeric, rows, folded or len(rows) > MOST_ROWS_UNFOLDED)]
+    return [Table(title, note.strip(), header, numeric, rows, len(rows) > MOST_ROWS_UNFOLDED)]
 
 
 def _cell(value: Any) -> str:
@@ -89,7 +89,7 @@ def _cell(value: Any) -> str:
 def picture(figure: Plot) -> Picture:
     """The figure, described for a screen reader by its own heading."""
     content = io.BytesIO()
-    with Image.open(io.BytesIO(figure.png(DPI))) as image:  # a palette makes it a third of the size
+    with Image.open(io.BytesIO(figure.png(DPI))) as image:  # a palette makes it much smaller
         image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(content, "PNG")
     width, height = (round(inches * CSS_DPI) for inches in figure.get_size_inches())
     description = ". ".join(text.get_text().replace("\n", " ") for text in figure.texts if text.get_text())

@@ -10,8 +10,8 @@ Settings = Mapping[str, Any]
 LAPLACE = "95% intervals came from the curvature at that point, on the scale of estimation."
 EM = "expectation-maximisation (Dempster et al., 1977; Huys et al., 2011)"
 INTEGRATED = (
-    "posterior was integrated numerically, on lattice nodes that were moved and multiplied where the estimated error "
-    "asked for it. Estimates are posterior means on the scale of estimation, with 95% quantile intervals"
+    "posterior was integrated numerically by an adaptive lattice rule, with more nodes where its estimated error was "
+    "large. Estimates are posterior means on the scale of estimation, with 95% quantile intervals"
 )
 WIDENED = "widened for the uncertainty of the population (Kass and Steffey, 1989)."
 SCALED = "For an unbounded parameter that scales with the rewards, a default prior's SD scales with them too."
@@ -95,10 +95,11 @@ def _by_em(method: str, settings: Settings) -> str:
     )
     coarse = settings["precision"] == "float32" or settings.get("optimizer")
     tolerance = max(settings["tolerance"], 1e-3 if coarse else 0)
+    limit = counted(settings["max_iterations"], "iteration")
     return (
         f"{_population(settings)} It was estimated by {EM}, started from {_normal(settings)}. {e_step} The M-step "
         "divided by the number of subjects less the number of terms in the mean. EM was to stop at an estimated "
-        f"{tolerance:g} population SDs from its fixed point, or after {counted(settings['max_iterations'], 'iteration')}."
+        f"{tolerance:g} population SDs from its fixed point, or after {limit}."
     )
 
 

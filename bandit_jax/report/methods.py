@@ -27,6 +27,7 @@ EVIDENCES = {
     "bic": "each subject's −BIC/2",
     "log_evidence": "each subject's log evidence",
 }
+SCALES = {"log": "on a log scale", "logit": "on a logit scale", "identity": "as it is"}
 DESIGN = {
     "model": "Model",
     "task": "Task",
@@ -73,9 +74,7 @@ def of_comparison(comparison: Comparison) -> list[str]:
 
 
 def of_check(fit: Fit, options: Mapping[str, Any]) -> str:
-    """The predictive checks, if there are any."""
-    if fit.definition is None:
-        return ""
+    """The predictive checks."""
     what = f"Learning curves, arm shares and stay probabilities were checked against the model {fit.model}"
     if "task" not in options and "payoffs" not in options:
         return f"{what} one step ahead: at each subject's estimates, given the real history before each choice."
@@ -104,8 +103,9 @@ def of_study(study: Study) -> list[str]:
     simulated = _sentences(
         f"We {'simulated' if study.complete else 'set out to simulate'} {counted(study.replications, 'data set')} "
         f"(seed {study.seed}) for each combination of these settings ({grid}).",
-        "Subjects' parameters were drawn from a normal population on the scale of estimation, and each data set was "
-        f"fitted with the model that made it, by {joined(methods)}.",
+        "Subjects' parameters were drawn from a normal population on the scale of estimation.",
+        _truth(study),
+        f"Each data set was fitted with the model that made it, by {joined(methods)}.",
         f"These were held fixed: {assigned(settings['fixed'])}." if settings["fixed"] else "",
     )
     names = set(study.population.get("parameter", []))
@@ -154,13 +154,13 @@ def _data(data: Data) -> str:
 def _model(fit: Fit, name: str) -> str:
     info, settings = fit.info, fit.settings
     source = f", after {joined(info['source'].split('; '))}," if info["source"] else ""
-    scales = joined(list(dict.fromkeys(f"{p.name} ({p.link})" for _, _, p in fit.parameters)))
+    scales = joined(list(dict.fromkeys(f"{p.name} {SCALES[p.link]}" for _, _, p in fit.parameters)))
     fixed = {name: value for name, value in info["held"].items() if name not in settings["shared"]}
     tied = joined([f"{name} equalled {other}" for name, other in settings["tied"].items()])
     varying = joined(list(dict.fromkeys(p.name for natural, _, p in fit.parameters if natural != p.name)))
     return _sentences(
         f"The model {name}{source} is: {info['equations'].rstrip('.')}." if info["equations"] else "",
-        f"The parameters of {name}, with the links to the scales on which they were estimated, were {scales}.",
+        f"For each subject, {name} estimates {scales}.",
         f"We fixed {assigned(fixed)}." if fixed else "",
         f"By constraint, {tied}." if tied else "",
         f"The bounds were {assigned(settings['bounds'])}." if settings["bounds"] else "",
@@ -195,6 +195,17 @@ def _outcome(fit: Fit) -> str:
         "The fit converged." if fit.converged else "The fit did not converge.",
         f"The status of {counted(odd, 'subject')} was not ok; none was removed." if odd else "",
     )
+
+
+def _truth(study: Study) -> str:
+    if study.population.empty:
+        return ""
+    truth = study.population[["parameter", "statistic", "truth"]].round(9).drop_duplicates()
+    if truth.duplicated(["parameter", "statistic"]).any():
+        return "Its means and SDs differed by cell, and are tabulated with their recovery."
+    values = truth.pivot(index="parameter", columns="statistic", values="truth").loc[truth["parameter"].unique()]
+    each = [f"{name} had mean {own['mean']:.3g} and SD {own['sd']:.3g}" for name, own in values.iterrows()]
+    return f"In it, {'; '.join(each)}."
 
 
 def _power(design: Mapping[str, Any]) -> str:

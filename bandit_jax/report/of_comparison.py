@@ -15,9 +15,10 @@ SELECTION = ["frequency", "exceedance", "protected_exceedance", "n_best"]
 def page(comparison: Comparison, check_options: dict[str, Any]) -> Page:
     """The ranking, and then the best model's fit."""
     best, name = comparison.fits[comparison.best], printable(comparison.best)
-    checks, effects = of_fit.predictive_checks(best, check_options), of_fit.effects(best)
+    checks, how_checked = of_fit.predictive_checks(best, check_options)
+    effects = of_fit.effects(best)
     whose = Text(f"Of the best model, {name}.", "note")
-    paragraphs = [*methods.of_comparison(comparison), methods.of_check(best, check_options)]
+    paragraphs = [*methods.of_comparison(comparison), how_checked]
     sections: dict[str, list[Block]] = {
         "Data": of_fit.reading(best.data),
         "Comparison": _ranking(comparison),
@@ -34,12 +35,11 @@ def page(comparison: Comparison, check_options: dict[str, Any]) -> Page:
 
 def _ranking(comparison: Comparison) -> list[Block]:
     ranked = comparison.table
-    converged = ["yes" if comparison.fits[name].converged else "NO" for name in ranked["model"]]
     distances = "A delta is the distance from the best model by that criterion, with its standard error over subjects."
     risk = f"The probability that all models are equally frequent is {comparison.omnibus_risk:.3g}."
     return [
         picture(plot.comparison(comparison)),
-        *table(ranked.drop(columns=SELECTION).assign(converged=converged), "Criteria", distances),
+        *table(ranked.drop(columns=SELECTION), "Criteria", distances),
         *table(ranked[["model", *SELECTION]], "Random-effects selection", risk),
         *table(comparison.subjects, "Each subject's best model"),
     ]

@@ -15,18 +15,22 @@ from bandit_jax.report import methods
 from bandit_jax.report.blocks import Block, Facts, Page, Text, alerts, picture, table
 
 QUALITY_CHUNK = 20_000  # subjects at a time, which keeps the temporaries small
+BANDS = (
+    "The bands hold the chance in the choices, not the uncertainty of the estimates. With many subjects they are "
+    "narrow, and even the right model can miss them by a little."
+)
 
 
 def page(fit: Fit, check_options: dict[str, Any]) -> Page:
     """The whole report."""
-    checks = predictive_checks(fit, check_options)  # first, so that a bad option is refused at once
+    checks, how_checked = predictive_checks(fit, check_options)  # first, so that a bad option is refused at once
     sections = {
         "Data": reading(fit.data),
         "Estimates": estimates(fit),
         "Effects": effects(fit),
         "Diagnostics": diagnostics(fit),
         "Predictive checks": checks,
-        "Methods": methods.section([*methods.of_fit(fit), methods.of_check(fit, check_options)], fit.info),
+        "Methods": methods.section([*methods.of_fit(fit), how_checked], fit.info),
     }
     lead = Text(f"{counted(fit.data.n_subjects, 'subject')}, fitted by {METHOD_NAMES[fit.method]} ({fit.method}).")
     return Page(f"Fit of the model {printable(fit.model)}", [lead, *alerts(warnings(fit))], sections)
@@ -93,14 +97,14 @@ def diagnostics(fit: Fit) -> list[Block]:
     ]
 
 
-def predictive_checks(fit: Fit, options: dict[str, Any]) -> list[Block]:
-    """The checks, or why there are none."""
+def predictive_checks(fit: Fit, options: dict[str, Any]) -> tuple[list[Block], str]:
+    """The checks, or why there are none; and their paragraph of the methods."""
     if fit.definition is None:
         why = (
             f"There are no predictive checks: {printable(fit.model)} is a model of your own, and a saved fit holds no "
             "code. Pass it again, with bj.load(folder, model=your_model) or --model FILE.py."
         )
-        return [Text(why)]
+        return [Text(why)], ""
     check, thinned = checked(fit, **options)
     curve = check.learning
     how = (
@@ -111,14 +115,16 @@ def predictive_checks(fit: Fit, options: dict[str, Any]) -> list[Block]:
         else "These checks are by simulation: the model plays each subject's trials on its own."
     )
     inside = curve["data"].between(curve["lo"], curve["hi"]).sum()
-    return [
+    blocks = [
         Text(how),
         Text(f"The learning curve lies in the model's 95% band at {inside} of {len(curve)} points. {thinned}".strip()),
         picture(plot.check(check)),
+        Text(BANDS, "note"),
         *table(
             check.stay, "Stay probabilities", "The share of choices that repeat the last, and the model's 95% band."
         ),
     ]
+    return blocks, f"{methods.of_check(fit, options)} {thinned}".strip()
 
 
 def _pictures(fit: Fit, *names: str) -> list[Block]:

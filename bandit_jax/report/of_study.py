@@ -2,6 +2,7 @@
 
 from bandit_jax import plot
 from bandit_jax.data.text import counted
+from bandit_jax.plot.grids import size_for_power
 from bandit_jax.report import methods
 from bandit_jax.report.blocks import Block, Facts, Page, Text, alerts, picture, table
 from bandit_jax.studies.study import Study
@@ -18,9 +19,11 @@ def page(study: Study) -> Page:
     def pictures(*names: str) -> list[Block]:
         return [picture(makers[name]()) for name in names if name in makers]
 
-    def needed(name: str, title: str, measure: str, along: str) -> list[Block]:
-        note = "A blank means that the grid ends before the target is reached."
-        return pictures(name) + table(study.needed(measure, along=along), title, note) if name in makers else []
+    def needed(measure: str, title: str, along: str | None) -> list[Block]:
+        if f"needed_{measure}" not in makers:
+            return []
+        sizes = study.needed(measure, along=along).astype({"needed": "Int64", "interpolated": "Int64"})
+        return pictures(f"needed_{measure}") + table(sizes, title, "A blank means that the grid ends too soon.")
 
     design = methods.design_of(study)
     thinned = f"The first {MOST_MATRICES} of {len(matrices)} cells are drawn." if len(matrices) > MOST_MATRICES else ""
@@ -29,14 +32,14 @@ def page(study: Study) -> Page:
         "Parameter recovery": [
             *pictures("recovery_r", "recovery_bias", "recovery_rmse", "recovery_coverage"),
             *table(study.table, "Subjects' parameters", ERRORS),
-            *needed("needed_r", "Trials needed for r ≥ 0.8", "r", "n_trials"),
+            *needed("r", "Trials needed for r ≥ 0.8", "n_trials"),
             *table(study.population, "The population's means and SDs", ERRORS),
         ],
         "Trade-offs": pictures("trade_offs") + table(study.trade_offs, "Correlations between errors"),
         "Power": [
             *pictures("power"),
             *table(study.power, "Power and false positives", ERRORS),
-            *needed("needed_power", "Sizes needed for 80% power", "power", _size_for_power(study)),
+            *needed("power", "Sizes needed for 80% power", size_for_power(study)),
         ],
         "Model recovery": pictures(*matrices[:MOST_MATRICES]) + table(study.confusion, "Chosen models", thinned),
         "Diagnostics": table(study.failures, "Failed fits", "They count in every other table too."),
@@ -45,10 +48,6 @@ def page(study: Study) -> Page:
     cells = counted(len(study.info["design"]["cells"]), "cell")
     lead = Text(f"{cells}, with {counted(study.replications, 'replication')} each.")
     return Page("Recovery study", [lead, *alerts(_warnings(study))], sections)
-
-
-def _size_for_power(study: Study) -> str:
-    return "n_subjects" if study.table["n_subjects"].nunique() > 1 else "n_trials"
 
 
 def _warnings(study: Study) -> list[str]:

@@ -9,6 +9,10 @@ WORKS = {
         "Ahn, W.-Y., et al. (2014). Decision-making in stimulant and opiate addicts in protracted abstinence: "
         "Evidence from computational modeling with pure users. Frontiers in Psychology, 5, 849."
     ),
+    "Aylward et al. (2019)": (
+        "Aylward, J., et al. (2019). Altered learning under uncertainty in unmedicated mood and anxiety disorders. "
+        "Nature Human Behaviour, 3(10), 1116–1123."
+    ),
     "Bradbury et al., 2018": (
         "Bradbury, J., et al. (2018). JAX: Composable transformations of Python+NumPy programs [Software]."
     ),
@@ -28,6 +32,16 @@ WORKS = {
         "den Ouden, H. E. M., et al. (2013). Dissociable effects of dopamine and serotonin on reversal learning. "
         "Neuron, 80(4), 1090–1100."
     ),
+    "Frank et al. (2007)": (
+        "Frank, M. J., Moustafa, A. A., Haughey, H. M., Curran, T., & Hutchison, K. E. (2007). Genetic triple "
+        "dissociation reveals multiple roles for dopamine in reinforcement learning. Proceedings of the National "
+        "Academy of Sciences, 104(41), 16311–16316."
+    ),
+    "Gläscher, Hampton and O'Doherty (2009)": (
+        "Gläscher, J., Hampton, A. N., & O'Doherty, J. P. (2009). Determining a role for ventromedial prefrontal "
+        "cortex in encoding action-based value signals during reward-related decision making. Cerebral Cortex, 19(2), "
+        "483–495."
+    ),
     "Haines, Vassileva and Ahn (2018)": (
         "Haines, N., Vassileva, J., & Ahn, W.-Y. (2018). The Outcome-Representation Learning model: A novel "
         "reinforcement learning model of the Iowa Gambling Task. Cognitive Science, 42(8), 2534–2561."
@@ -40,14 +54,26 @@ WORKS = {
         "Huys, Q. J. M., et al. (2011). Disentangling the roles of approach, activation and valence in instrumental "
         "and Pavlovian responding. PLoS Computational Biology, 7(4), e1002028."
     ),
+    "Ito and Doya (2009)": (
+        "Ito, M., & Doya, K. (2009). Validation of decision-making models and analysis of decision variables in the "
+        "rat basal ganglia. Journal of Neuroscience, 29(31), 9861–9874."
+    ),
     "Kass and Steffey, 1989": (
         "Kass, R. E., & Steffey, D. (1989). Approximate Bayesian inference in conditionally independent hierarchical "
         "models (parametric empirical Bayes models). Journal of the American Statistical Association, 84(407), "
         "717–726."
     ),
+    "Lau and Glimcher (2005)": (
+        "Lau, B., & Glimcher, P. W. (2005). Dynamic response-by-response models of matching behavior in rhesus "
+        "monkeys. Journal of the Experimental Analysis of Behavior, 84(3), 555–579."
+    ),
     "Li et al. (2011)": (
         "Li, J., Schiller, D., Schoenbaum, G., Phelps, E. A., & Daw, N. D. (2011). Differential roles of human "
         "striatum and amygdala in associative learning. Nature Neuroscience, 14(10), 1250–1252."
+    ),
+    "Palminteri et al. (2015)": (
+        "Palminteri, S., Khamassi, M., Joffily, M., & Coricelli, G. (2015). Contextual modulation of value signals in "
+        "reward and punishment learning. Nature Communications, 6, 8096."
     ),
     "Pearce and Hall (1980)": (
         "Pearce, J. M., & Hall, G. (1980). A model for Pavlovian learning: Variations in the effectiveness of "

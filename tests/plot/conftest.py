@@ -1,0 +1,1 @@
+from plot.examples import awkward, comparison, fit, mle, model_recovery, sim, study  # noqa: F401
