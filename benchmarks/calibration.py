@@ -66,7 +66,8 @@ def float32(targets):
             (rough.subjects["logit_alpha"] - exact.subjects["logit_alpha"]) / exact.subjects["logit_alpha_se"]
         ).abs()
         print(
-            f"  float32, {method}: population off by {population:.1e}; subjects by {subjects.mean():.1e} SE, {subjects.max():.1e} at most"
+            f"  float32, {method}: population off by {population:.1e}; "
+            f"subjects by {subjects.mean():.1e} SE, {subjects.max():.1e} at most"
         )
 
 

@@ -45,7 +45,8 @@ def time_derivatives(model, data, log_likelihood):
 def derivatives(targets):
     ours, theirs = time_derivatives("q", bj.simulate(8192, 200).data, textbook.q_log_likelihood)
     print(
-        f"  ns a trial: {ours.later / 8192 / 200 * 1e9:.2f} against {theirs.later / 8192 / 200 * 1e9:.1f}; first calls {ours.first:.2f} s and {theirs.first:.2f} s"
+        f"  ns a trial: {ours.later / 8192 / 200 * 1e9:.2f} against {theirs.later / 8192 / 200 * 1e9:.1f}; "
+        f"first calls {ours.first:.2f} s and {theirs.first:.2f} s"
     )
     targets.between("value, gradient and Hessian against vmap(hessian(scan))", theirs.later / ours.later, 10)
 
@@ -59,7 +60,8 @@ def numba(targets):
     )
     np.testing.assert_allclose(population(ours.result), theirs.result[0], atol=2e-3)
     print(
-        f"  us a subject: {ours.later * 50:.1f} against {theirs.later * 50:.1f} in {theirs.result[1]:.0f} passes; first calls {ours.first:.1f} s and {theirs.first:.1f} s"
+        f"  us a subject: {ours.later * 50:.1f} against {theirs.later * 50:.1f} in {theirs.result[1]:.0f} passes; "
+        f"first calls {ours.first:.1f} s and {theirs.first:.1f} s"
     )
     targets.between("eml of 20,000 x 200 against Numba", theirs.later / ours.later, 3)
 
@@ -77,7 +79,8 @@ def cpm(targets):
         seconds, found, iterations = min(runs)
         np.testing.assert_allclose(population(ours.result), found, atol=0.05)
         print(
-            f"  {n} x 200: {ours.later * 1e3:.1f} ms against {seconds:.1f} s in {iterations} iterations, {seconds / ours.later:.0f} times"
+            f"  {n} x 200: {ours.later * 1e3:.1f} ms against {seconds:.1f} s in {iterations} iterations, "
+            f"{seconds / ours.later:.0f} times"
         )
         print(f"  cpm on one core and on all: {[round(run[0], 1) for run in runs]} s")
     targets.between("eml of 1,000 x 200 against cpm-toolbox at its fastest", seconds / ours.later, 1000)

@@ -24,7 +24,8 @@ def emq(targets):
         )
         peaks = [in_fresh_process(fit_once, n, method)[1] for method in ("emq", "eml")]
         print(
-            f"  {n} subjects: {exact.later * 1e3:.1f} ms against {laplace.later * 1e3:.1f} ms; {peaks[0] / 1e6:.0f} MB against {peaks[1] / 1e6:.0f} MB"
+            f"  {n} subjects: {exact.later * 1e3:.1f} ms against {laplace.later * 1e3:.1f} ms; "
+            f"{peaks[0] / 1e6:.0f} MB against {peaks[1] / 1e6:.0f} MB"
         )
         targets.between(f"emq's time over eml's, {n} subjects", exact.later / laplace.later, high=3)
         targets.between(f"emq's memory over eml's, {n} subjects", peaks[0] / peaks[1], high=2)
@@ -66,10 +67,12 @@ def nuts(targets):
         np.testing.assert_allclose(population(fit), draws.mean(axis=0), atol=0.04)
     rate = sampled.result.population["ess"].min() / sampled.later
     print(
-        f"  plain: {effective:.0f} effective draws in {seconds:.1f} s, so 400 in {to_400:.1f} s; emq {exact.later * 1e3:.0f} ms"
+        f"  plain: {effective:.0f} effective draws in {seconds:.1f} s, so 400 in {to_400:.1f} s; "
+        f"emq {exact.later * 1e3:.0f} ms"
     )
     print(
-        f"  nuts, one chain: {rate:.0f} effective draws a second; first call {sampled.first:.1f} s, later {sampled.later:.1f} s"
+        f"  nuts, one chain: {rate:.0f} effective draws a second; "
+        f"first call {sampled.first:.1f} s, later {sampled.later:.1f} s"
     )
     targets.between("emq against plain NumPyro to 400 effective draws", to_400 / exact.later, 100)
     targets.between("effective draws a second, nuts over plain NumPyro", rate / (effective / seconds), 2)

@@ -64,7 +64,8 @@ def fits(targets):
     for model, task in TASKS.items():
         first[model], later, large, recovery, coverage, converged = in_fresh_process(time_fits, model)[0]
         print(
-            f"| {model} | {task} | {first[model]:.1f} s | {later:.2f} s | {large:.1f} s | {recovery} | {coverage:.1%} | {converged} |",
+            f"| {model} | {task} | {first[model]:.1f} s | {later:.2f} s | {large:.1f} s | "
+            f"{recovery} | {coverage:.1%} | {converged} |",
             flush=True,
         )
     targets.between("first fit of six parameters over that of q", first[SIX_PARAMETERS] / first["q"], high=4)

@@ -16,7 +16,8 @@ def rate(targets):
     study = {"n_subjects": 60, "n_trials": 150, "replications": 500, "method": "eml", "device": "cpu"}
     ours, theirs = side_by_side(lambda: bj.recover(**study), lambda: numba_em.fit(*arrays))
     print(
-        f"  us a subject: {ours.later / 0.03:.1f}, simulation included, against {theirs.later / 0.03:.1f}; first call {ours.first:.1f} s"
+        f"  us a subject: {ours.later / 0.03:.1f}, simulation included, against {theirs.later / 0.03:.1f}; "
+        f"first call {ours.first:.1f} s"
     )
     targets.between("500 x 60 x 150 by eml against Numba on one data set", theirs.later / ours.later, 1.5)
 

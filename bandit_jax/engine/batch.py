@@ -31,6 +31,7 @@ class Chunked:
     """Subjects in chunks, spread over threads and devices. Per-subject arrays have subjects last."""
 
     xp: Any = np
+    tick: Callable[[int], Any] | None = None  # told of the subjects in each chunk that is done
 
     def __init__(self, agent: Agent, held: np.ndarray, sequences: Sequences, hardware: Hardware) -> None:
         self.agent, self.held, self.sequences, self.hardware = agent, held, sequences, hardware
@@ -83,7 +84,7 @@ class Chunked:
         def run(job: tuple[Chunk, np.ndarray]) -> tuple[np.ndarray, Any]:
             chunk, places = job
             subjects, n_items = chunk.subjects[places], len(places) * per_call
-            rows = np.arange(max(chunk.capacity, NODE_BATCHES))
+            rows = np.arange(self.hardware.capacity_for(n_items, chunk.capacity))
             owner = np.minimum(rows // per_call, len(places) - 1)
             items = np.stack([places[owner], rows % per_call, self.lengths[subjects][owner]], axis=1, dtype=np.int32)
             frames = [np.moveaxis(a[..., subjects], -1, 0)[owner] for a in (centre, scale)]
@@ -106,9 +107,7 @@ class Chunked:
             whole[..., subjects] = part
         return whole
 
-    def per_trial(
-        self, kernel: Any, static: Any, inputs: Any, tick: Callable[[int], Any] | None = None
-    ) -> dict[str, np.ndarray]:
+    def per_trial(self, kernel: Any, static: Any, inputs: Any) -> dict[str, np.ndarray]:
         """The results of a kernel that gives (trials, ..., lanes), each end to end like the sequences."""
         layout, offsets, results = Layout.of(inputs), self.sequences.offsets, dict[str, np.ndarray]()
         compiled = xla.compiled(_per_trial, self.hardware.target, kernel, layout, self.agent, static)
@@ -124,8 +123,8 @@ class Chunked:
             for name, values in found.items():
                 whole = results.setdefault(name, np.empty((offsets[-1], *values.shape[1:-1]), values.dtype))
                 whole[where] = np.moveaxis(np.asarray(values), -1, 0)[:count][real]
-            if tick is not None:
-                tick(count)
+            if self.tick is not None:
+                self.tick(count)
 
         self.hardware.map(run, self.chunks)
         return results
@@ -149,6 +148,8 @@ class Chunked:
                 return
             found = compiled(self.trials_of(chunk), chunk.n_blocks, common, self._matrix(layout, inputs, chunk))
             results[:, chunk.where] = np.asarray(found)[:, : len(chunk.subjects)]
+            if self.tick is not None:
+                self.tick(len(chunk.subjects))
 
         self.hardware.map(run, self.chunks)
         return result_layout.unpack(results)
@@ -221,7 +222,7 @@ class Traced:
         values = lax.fori_loop(0, jnp.where(wanted.any(), count, 0), put, jnp.zeros((count, self.n_subjects)))
         return digest(slice(None), values.T)
 
-    def gather(self, parts: Array, wanted: Array, fill: Array) -> Array:
+    def gather(self, parts: Any, wanted: Array, fill: Array) -> Array:
         return jnp.where(wanted, parts, fill)
 
     def _run(self, kernel: Any, static: Any, common: Any, inputs: Any, trials: Trials | None = None) -> Any:

@@ -44,6 +44,11 @@ class Hardware(NamedTuple):
         wanted = next((n for n in GPU_LANES if n * len(self.devices) >= n_subjects), GPU_LANES[-1])
         return 1, length, min(wanted, 2 ** max(fitting.bit_length() - 1, 6))
 
+    def capacity_for(self, n_items: int, most: int) -> int:
+        """The size of a call that holds `n_items`. A CPU skips the unused part, and a GPU doesn't."""
+        sizes = [size for size in GPU_LANES if n_items <= size < most] if self.target == "gpu" else []
+        return min(sizes, default=most)
+
     def placement(self, index: int) -> SingleDeviceSharding:
         """Where the chunk with this index goes. Subjects are independent, so devices needn't talk."""
         return SingleDeviceSharding(self.devices[index % len(self.devices)])

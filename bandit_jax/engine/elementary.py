@@ -35,7 +35,9 @@ def log(x: Array) -> Array:
     mantissa = lax.bitcast_convert_type(bits - (exponent << 52), jnp.float64)
     # log(m) = 2 atanh(s), whose series needs ten terms at |s| < 0.172.
     s = (mantissa - 1) / (mantissa + 1)
-    series = functools.reduce(lambda tail, k: tail * (s * s) + 2 / k, range(19, 0, -2), 2 / 21)  # type: ignore[arg-type]
+    series: Any = 2 / 21
+    for k in range(19, 0, -2):
+        series = series * (s * s) + 2 / k
     finite = s * series + exponent.astype(jnp.int32) * jnp.float64(math.log(2))
     return jnp.where(x > 0, jnp.where(x < jnp.inf, finite, x), jnp.where(x == 0, -jnp.inf, jnp.nan))
 

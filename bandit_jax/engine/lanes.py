@@ -42,13 +42,13 @@ class Mapped(NamedTuple):
     """A value with a last axis over subjects, of size 1 where all share it.
 
     Attributes:
-        index: For an index, or a number computed from entries read at one, the input that the index came from.
+        origin: For an index, or a number computed from entries read at one, the input that the index came from.
         per_row: For such a number, what it would be had each row been read. Written back at the same index, this
             updates a vector in place, with no work across rows.
     """
 
     array: Array
-    index: int | None = None
+    origin: int | None = None
     per_row: Array | None = None
 
 
@@ -61,7 +61,8 @@ class Lanewise:
 
     def __init__(self, function: Callable[..., Any], *examples: Any) -> None:
         self.program, shapes = jax.make_jaxpr(function, return_shape=True)(*examples)
-        self.inputs, self.outputs = jax.tree.structure(examples), jax.tree.structure(shapes)
+        self.inputs: Any = jax.tree.structure(examples)
+        self.outputs: Any = jax.tree.structure(shapes)
         self.is_plain = _is_plain(self.program.jaxpr)
 
     def __call__(self, dtype: Any, *arguments: Any) -> Any:
@@ -152,20 +153,20 @@ def _rule(equation: Any) -> Callable[..., Array] | None:
 def _by_rule(rule: Callable[..., Array], equation: Any, dtype: Any, inputs: Sequence[Any]) -> Mapped:
     arrays, own = [_lanes(value) for value in inputs], [v if isinstance(v, Mapped) else Mapped(v) for v in inputs]
     if rule is _write_one and own[1].per_row is None and (rows := own[2].per_row) is not None:
-        arrays[2] = rows if (own[2].index, len(rows)) == (own[1].index, len(arrays[0])) else arrays[2]
+        arrays[2] = rows if (own[2].origin, len(rows)) == (own[1].origin, len(arrays[0])) else arrays[2]
     result = rule(equation, dtype, *arrays)
-    if rule is _read_one and own[1].index is not None and own[1].per_row is None:
-        return Mapped(result, own[1].index, arrays[0])
+    if rule is _read_one and own[1].origin is not None and own[1].per_row is None:
+        return Mapped(result, own[1].origin, arrays[0])
     if result.size != result.shape[-1]:
         return Mapped(result)
     if rule in (_squeeze, _broadcast) and arrays[0].size == arrays[0].shape[-1]:
         return own[0]._replace(array=result)
-    read = {(value.index, len(value.per_row)) for value in own if value.per_row is not None}
+    read = {(value.origin, len(value.per_row)) for value in own if value.per_row is not None}
     if rule is _elementwise and len(read) == 1 and result.ndim == 1:
         each = [array if value.per_row is None else value.per_row for value, array in zip(own, arrays)]
         return Mapped(result, read.pop()[0], rule(equation, dtype, *each))
     keeps_value = equation.primitive.name == "convert_element_type" and not read and not _is_float(arrays[0].dtype)
-    return Mapped(result, own[0].index if keeps_value else None)
+    return Mapped(result, own[0].origin if keeps_value else None)
 
 
 def _squeeze(equation: Any, dtype: Any, value: Array) -> Array:

@@ -162,7 +162,8 @@ def _scan(
 
     def one_segment(index: Array, carry: Any) -> Any:
         times = index * SEGMENT + jnp.arange(SEGMENT, dtype=jnp.int32)
-        jet, sums, product = lax.scan(one_trial, (*carry, one), times, unroll=xla.unroll(SEGMENT))[0]
+        carry = lax.scan(one_trial, (*carry, one), times, unroll=xla.unroll(SEGMENT))[0]
+        jet, sums, product = carry
         return jet, sums | {(): sums[()] + log(product)}
 
     jet = jets.push(begin, seeds, equations.influences) if states else {d: {} for d in seeds}

@@ -25,7 +25,7 @@ def _across_lanes(agent: Agent, held: Array, natural: Array) -> Callable[..., An
 
     def apply(function: Callable[..., Any], *arguments: Any) -> Any:
         def one(values: Any, *arguments: Any) -> Any:
-            return function(agent.params(*values, arguments[-1].condition), *arguments)
+            return function(agent.params(values[0], values[1], arguments[-1].condition), *arguments)
 
         return Lanewise(one, *shape_of_one((values, *arguments)))(float, values, *arguments)
 
@@ -62,7 +62,7 @@ def simulate(
     across, arms = _across_lanes(agent, held, natural), jnp.arange(agent.n_arms)[:, None]
     keys = jax.random.wrap_key_data(words.T.astype(jnp.uint32), impl="threefry2x32")
 
-    def draw(key: Array, number: Array) -> tuple[Array, Array, Array]:
+    def draw(key: Array, number: Any) -> tuple[Array, Array, Array]:
         for_choice, for_start, for_pay = jax.random.split(jax.random.fold_in(key, number), 3)
         return jax.random.uniform(for_choice), for_start, for_pay
 

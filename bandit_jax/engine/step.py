@@ -1,7 +1,7 @@
 """One trial of one subject: a model's equations amid resets, arms on offer and missing feedback."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,8 @@ class Policy(NamedTuple):
     """How a choice is made: by a softmax of `logits` with probability `attention`, and otherwise at random."""
 
     logits: Array
-    attention: Array | None = None
-    floor: Array | None = None  # what random choice adds to the probability of each arm on offer
+    attention: Any = None
+    floor: Any = None  # what random choice adds to the probability of each arm on offer
 
 
 def begin(agent: Agent, p: Params) -> State:

@@ -135,8 +135,21 @@ def ascend(
     zero, lowest = jnp.zeros_like(warm.passes), jnp.full_like(warm.passes, -jnp.inf)
     point, no = warm.point, jnp.zeros_like(orders.active)
     lane = _Lane(
-        *(point, zero + limits.radius, zero - 1, zero, orders.active, point.x, _Proposal(0 * point.x, zero, zero, no)),
-        *(point, lowest, point.x, no, warm.rival, lowest, no, warm.passes),
+        point=point,
+        radius=zero + limits.radius,
+        steps=zero - 1,
+        start=zero,
+        running=orders.active,
+        candidate=point.x,
+        proposal=_Proposal(0 * point.x, zero, zero, no),
+        best=point,
+        best_height=lowest,
+        best_mode=point.x,
+        settled=no,
+        rival=warm.rival,
+        rival_height=lowest,
+        switched=no,
+        passes=warm.passes,
     )
 
     def turn(state: tuple[_Lane, Array]) -> tuple[_Lane, Array]:

@@ -51,7 +51,7 @@ def one_kernel(function: Callable[..., Any], allowed: bool = True) -> Callable[.
 
         outputs = jax.jit(kernel)(traced.consts, jax.tree.leaves(arguments))
         outputs = set_xla_metadata(outputs, xla_cpu_small_call="true", inlineable="false")
-        return jax.tree.structure(shapes).unflatten(jax.lax.optimization_barrier(outputs)[0])
+        return jax.tree.unflatten(jax.tree.structure(shapes), jax.lax.optimization_barrier(outputs)[0])
 
     return hinted
 

@@ -156,7 +156,7 @@ def _scores_of(fit: Fit) -> dict[str, np.ndarray]:
     found = scores(*columns, len(fit.parameters), fit.info["n_group_parameters"])  # type: ignore[call-arg, arg-type]
     if (broken := ~np.isfinite(found["evidence"])).any():
         raise BanditError(
-            f"{fit.model!r} has no evidence for subjects {listed(subjects['subject'][broken].tolist())}, so it can't be compared."
+            f"{fit.model!r} has no finite evidence for subjects {listed(subjects['subject'][broken].tolist())}."
         )
     return found
 

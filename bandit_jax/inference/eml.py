@@ -82,6 +82,7 @@ def estimate(
 
     modes = unvisited(searching.first_guess(pop.as_prior(hierarchy, population, xp), hierarchy.centre)[0], xp)
     memory = Memory(modes, population, xp.zeros(n_sets, int), xp.zeros(n_sets))
-    nothing = Expectation(modes.mode, modes.covariance, modes.log_mass, *xp.zeros((2, n_sets), bool), memory)
+    no = xp.zeros(n_sets, bool)
+    nothing = Expectation(modes.mode, modes.covariance, modes.log_mass, no, no, memory)
     state = em.begin(hierarchy, population, nothing, schedule, xp)
     return em.run(batch, hierarchy, e_step, state, schedule._replace(tolerance=xp.inf) if rough else schedule, report)

@@ -28,7 +28,9 @@ def estimate(
     n = hierarchy.design.shape[-1]
     half = schedule._replace(max_iterations=schedule.max_iterations // 2)
     laplace = eml.estimate(batch, hierarchy, population, search, half, report, rough=True)
-    quadrature = Quadrature(batch, laplace.found.memory.modes, pop.as_prior(hierarchy, laplace.population), thorough=n <= FEW)
+    quadrature = Quadrature(
+        batch, laplace.found.memory.modes, pop.as_prior(hierarchy, laplace.population), thorough=n <= FEW
+    )
     placed_under = Population(*(array.copy() for array in laplace.population))
 
     def e_step(population: Population, state: EMState) -> Expectation:
@@ -49,7 +51,9 @@ def estimate(
 
 def integrate_under(batch: Chunked, prior: Gaussian, centre: np.ndarray, search: Search) -> Quadrature:
     """The E-step alone, for a prior that is given."""
-    quadrature = Quadrature(batch, maximum.estimate(batch, prior, centre, search), prior, thorough=batch.n_subjects <= FEW)
+    quadrature = Quadrature(
+        batch, maximum.estimate(batch, prior, centre, search), prior, thorough=batch.n_subjects <= FEW
+    )
     everyone = np.ones(batch.n_subjects, bool)
     quadrature.integrate(prior, everyone, may_grow=everyone, stale=~everyone)
     return quadrature

@@ -104,7 +104,8 @@ def estimate(
     status = np.where(empty, Status.NO_TRIALS, np.where(broken, Status.NOT_FINITE, found.status))
     blank = broken | (empty & (plan.method == "mle"))
     if blank.any():
-        found = replace(found, **{k: np.where(blank, np.nan, getattr(found, k)) for k in ("x", "se", "low", "high")})
+        x, se, low, high = np.where(blank, np.nan, [found.x, found.se, found.low, found.high])
+        found = replace(found, x=x, se=se, low=low, high=high)
     return replace(found, status=status, log_evidence=np.where(empty, 0, found.log_evidence))
 
 
@@ -149,7 +150,11 @@ def _each_alone(batch: Chunked, hierarchy: Hierarchy, population: Population, pl
     se = np.where(endless, np.inf, found.se)
     return replace(
         found,
-        **{"se": se, "low": found.x - Z_95 * se, "high": found.x + Z_95 * se, "log_lik": log_lik, "endless": endless},
+        se=se,
+        low=found.x - Z_95 * se,
+        high=found.x + Z_95 * se,
+        log_lik=log_lik,
+        endless=endless,
         log_evidence=np.full_like(log_lik, np.nan) if plan.method == "mle" else log_evidence,
         status=np.where(endless.any(axis=0), Status.NO_FINITE_OPTIMUM, found.status),
     )

@@ -80,7 +80,7 @@ class Fit(Result):
         return pd.DataFrame(rows)
 
     def against(self, truth: pd.DataFrame) -> dict[str, np.ndarray]:
-        """For each parameter that `truth` has on either scale: rows of estimates, lower and upper bounds, and truths."""
+        """By parameter, on both scales: rows of the estimates, their lower and upper bounds, and the truth."""
         subjects, linked_rows, natural_rows = self._tables["subjects"], {}, {}
         truth = accuracy.aligned(truth, subjects["subject"])
         for natural, linked, parameter in self.parameters:
@@ -103,7 +103,7 @@ class Fit(Result):
         return signals_of(self, data)
 
     def simulate(self, task: "Task | str | None" = None, payoffs: Sequence[str] | None = None, seed: int = 0) -> Data:
-        """Surrogate data: each subject's estimates play that subject's trials, paid by `task` or by `payoffs` columns."""
+        """Surrogate data: the estimates play each subject's own trials, paid by `task` or by `payoffs` columns."""
         from bandit_jax.studies.surrogate import Surrogates
 
         return Surrogates(self, task, payoffs).draw(seed)
@@ -184,7 +184,8 @@ class Fit(Result):
             lines.append(f"EM:         {ending} after {counted(len(tables['trace']) - 1, 'iteration')}")
         if sampler := info.get("sampler"):
             lines.append(
-                f"Sampler:    {sampler['chains']} chains of {sampler['draws']} draws; R-hat at most {sampler['r_hat']:.3f}, "
+                f"Sampler:    {sampler['chains']} chains of {sampler['draws']} draws; "
+                f"R-hat at most {sampler['r_hat']:.3f}, "
                 f"effective sample size at least {sampler['ess']:.0f}, {counted(sampler['divergences'], 'divergence')}"
             )
         evidence = "" if math.isnan(self.log_evidence) else f"log evidence {self.log_evidence:.2f}; "

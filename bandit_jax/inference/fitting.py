@@ -13,7 +13,7 @@ from bandit_jax.data import Data, read
 from bandit_jax.data.text import listed
 from bandit_jax.engine.batch import Chunked
 from bandit_jax.engine.devices import find_hardware
-from bandit_jax.engine.search import first_guess
+from bandit_jax.engine.search import STARTS_PER_CALL, first_guess
 from bandit_jax.errors import BanditError, FitWarning, import_extra
 from bandit_jax.inference import design as designs
 from bandit_jax.inference import estimates, problem, sequences, shared, tables, walls
@@ -101,14 +101,17 @@ class _Job:
         self.shared = [parameter for parameter, own in zip(agent.held, self.is_shared) if own]
 
     def run(self) -> Fit:
-        with progress.bar(
-            f"Fitting {self.model.name} by {self.method}", self.options.progress, unit="iterations"
-        ) as bar:
+        # Without an EM, progress is the subjects that are through each round of starts.
+        alone = self.method not in HIERARCHICAL or self.plan.held_population
+        rounds = -(-self.plan.search.restarts // STARTS_PER_CALL) + (self.method == "emq")
+        total, unit = (rounds * self.data.n_subjects, "searches") if alone and not self.shared else (None, "iterations")
+        with progress.bar(f"Fitting {self.model.name} by {self.method}", self.options.progress, total, unit) as bar:
 
             def report(state: EMState) -> None:
                 bar.set_postfix_str(f"log evidence {state.trace[state.iteration - 1, 0]:.2f}", refresh=False)
                 bar.update()
 
+            self.batch.tick = bar.update if total else None
             group = self._estimate_shared(report)
             found = estimates.estimate(self.batch, self.hierarchy, self.start, self.plan, report)
         self._check_finite(found)
@@ -123,7 +126,8 @@ class _Job:
         ranges = [(p.low, p.high) for p in self.about.agent.free] == [(p.low, p.high) for _, _, p in theirs]
         if names != [linked for _, linked, _ in theirs] or not ranges:
             raise BanditError(
-                f"The prior is over {listed([own[1] for own in theirs])}, and this model has {listed(names)}. Their names and bounds must match."
+                f"The prior is over {listed([own[1] for own in theirs])}, and this model has {listed(names)}. "
+                "Their names and bounds must match."
             )
         return Population(earlier.arrays["prior:mean"][None, :, None], earlier.arrays["prior:covariance"][None])
 
@@ -232,7 +236,9 @@ class _Job:
         info["converged"] = bool(
             found.converged.all() and group.converged and mixed and (found.status != Status.NOT_CONVERGED).all()
         )
-        info["warnings"] = cautions(made, info, self.hierarchy.unit[:, 0], sum(walls.excess(self.hierarchy, found.population)[:2])[0] > 0)
+        info["warnings"] = cautions(
+            made, info, self.hierarchy.unit[:, 0], np.any(walls.excess(self.hierarchy, found.population)[:2], axis=0)[0]
+        )
         info["versions"] = {"bandit_jax": __version__, "jax": jax.__version__, "numpy": np.__version__}
         return Fit(made, info, self.data, self.model, self._arrays(found))
 

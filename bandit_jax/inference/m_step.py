@@ -71,7 +71,9 @@ def _lengthen(plain: Any, information: Any, n: int, last: Progress, xp: Any) -> 
     shares, vectors = pop.informed_shares(information, n, xp)
     size = xp.abs(plain).max(axis=1)
     caution = xp.minimum(1.5 * size, 1)[:, None]  # far from the fixed point, the shares are not to be trusted
-    heading = (vectors @ ((plain[:, None] @ vectors) / (shares + caution * xp.maximum(1 - shares, 0))[:, None]).mT)[..., 0]
+    heading = (vectors @ ((plain[:, None] @ vectors) / (shares + caution * xp.maximum(1 - shares, 0))[:, None]).mT)[
+        ..., 0
+    ]
 
     # Anderson's mixing corrects the shares by what the last steps did, as far as those were of this step's size.
     turns = xp.concatenate([(heading - last.heading)[:, None], last.turns[:, :-1]], axis=1)

@@ -90,7 +90,11 @@ def sample(
     r_hat, ess = diagnose(draws["x"])
     return replace(
         start,
-        **{"x": x.mean(axis=0), "se": x.std(axis=0, ddof=1), "low": low, "high": high, "draws": draws},
+        x=x.mean(axis=0),
+        se=x.std(axis=0, ddof=1),
+        low=low,
+        high=high,
+        draws=draws,
         status=np.where(
             start.status == Status.NO_TRIALS, start.status, Status.NOT_CONVERGED * (r_hat.max(axis=0) > 1.05)
         ),

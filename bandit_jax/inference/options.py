@@ -125,8 +125,10 @@ class Options:
         def plain(value: Any) -> Any:
             if isinstance(value, Mapping):
                 return {name: plain(own) for name, own in value.items()}
-            if isinstance(value, np.ndarray | np.generic | list | tuple):
-                return [plain(own) for own in value] if np.ndim(value) else plain(np.asarray(value).item())
+            if isinstance(value, list | tuple):
+                return [plain(own) for own in value]
+            if isinstance(value, np.ndarray | np.generic):
+                return plain(value.tolist())
             is_plain = isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value))
             return value if is_plain else str(value)
 
@@ -159,20 +161,16 @@ class Options:
             raise BanditError("prior takes an earlier fit. For priors on the natural scale, use `priors`.")
         estimated = method in HIERARCHICAL and self.prior is None
         normal = self.prior_mean is not None or self.prior_sd is not None
-        conflicts = {
-            "covariates move an estimated population: use method 'emq', 'eml' or 'nuts', without `prior`": self.covariates
-            and not estimated,
-            "covariance describes an estimated population: use method 'emq', 'eml' or 'nuts', without `prior`": self.covariance
-            != "diagonal"
-            and not estimated,
-            "priors on the natural scale need method 'map'. Hierarchical methods estimate the prior, and take `bounds`": self.priors
-            and method != "map",
-            "method 'mle' has no prior, so it takes neither prior_mean nor prior_sd. Use method 'map'": normal
-            and method == "mle",
-            "prior needs method 'emq', 'eml' or 'map'": self.prior and method in ("mle", "nuts"),
-            "prior replaces prior_mean, prior_sd and priors: give only one": self.prior and (normal or self.priors),
-            "vary names the parameters that differ by `within`, which is not set": self.vary and not self.within,
-        }
-        for message, applies in conflicts.items():
-            if applies:
-                raise BanditError(f"{message}.")
+        if not estimated and (self.covariates or self.covariance != "diagonal"):
+            option = "covariates" if self.covariates else "covariance"
+            raise BanditError(f"{option} needs an estimated population: method 'emq', 'eml' or 'nuts', and no `prior`.")
+        if self.priors and method != "map":
+            raise BanditError("priors on the natural scale need method 'map'. The other methods take `bounds`.")
+        if normal and method == "mle":
+            raise BanditError("Method 'mle' has no prior, so it takes neither prior_mean nor prior_sd. Use 'map'.")
+        if self.prior and method in ("mle", "nuts"):
+            raise BanditError("prior needs method 'emq', 'eml' or 'map'.")
+        if self.prior and (normal or self.priors):
+            raise BanditError("prior replaces prior_mean, prior_sd and priors: give only one.")
+        if self.vary and not self.within:
+            raise BanditError("vary names the parameters that differ by `within`, which is not set.")

@@ -19,7 +19,9 @@ def excess(hierarchy: Hierarchy, population: Population, xp: Any = np) -> tuple[
     """How far the means, and the log SDs, lie beyond their walls, and the means' offsets from the centre."""
     n = hierarchy.design.shape[-1]
     centre, reach = hierarchy.centre[:, ::n].T, hierarchy.reach.T
-    offset = (population.coefficients - centre[:, :, None] * hierarchy.design.mean(axis=-1)[:, None]) / reach[:, :, None]
+    offset = (population.coefficients - centre[:, :, None] * hierarchy.design.mean(axis=-1)[:, None]) / reach[
+        :, :, None
+    ]
     of_means = xp.maximum(xp.linalg.norm(offset, axis=2) - MEAN_WALL, 0)
     return of_means, xp.maximum(xp.log(pop.sds(population, xp) / (SD_WALL * reach)), 0), offset
 

@@ -61,9 +61,9 @@ def _write(result: Result, folder: Path, extras: Extras) -> None:
         data = result.data
         tables["covariates"] = data.covariates[content["covariates"]] if content["covariates"] else pd.DataFrame()
         arrays = {f"data:{f.name}": getattr(data, f.name) for f in fields(data) if f.name not in ("subjects", "row")}
-        np.savez(
-            folder / "arrays.npz", **{k: v for k, v in arrays.items() if isinstance(v, np.ndarray)}, **result.arrays
-        )  # type: ignore[arg-type]
+        plain: dict[str, Any] = {name: value for name, value in arrays.items() if isinstance(value, np.ndarray)}
+        plain |= result.arrays
+        np.savez(folder / "arrays.npz", **plain)
         content["data"] = {"arms": data.arms, "states": data.states, "reading": data.reading}
         if result.method == "nuts":
             import_extra("h5netcdf", "nuts")

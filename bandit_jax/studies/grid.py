@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ class Cell(NamedTuple):
     def key(self) -> str:
         """Depends on the cell's own settings alone, whatever else the grid holds."""
         source, labels = self.source, self.labels
-        numbers = [source.mean, source.root, source.held, [] if self.effect is None else self.effect]
+        numbers: list[Any] = [source.mean, source.root, source.held, [] if self.effect is None else self.effect]
         text = [labels["model"], labels["task"], labels["n_subjects"], labels["n_trials"]]
         text += [[f"{value + 0.0:.9g}" for value in np.ravel(own)] for own in numbers]
         return hashlib.sha256(json.dumps(text).encode()).hexdigest()[:16]
@@ -116,8 +117,8 @@ def build(
     if not (isinstance(group_share, float) and 0 < group_share < 1):
         raise BanditError(f"group_share must lie between 0 and 1, not {group_share!r}.")
     tasks = [get_task(own) for own in several("task", axes["task"])]
-    lists = models, tasks, list(enumerate(populations)), _effects(axes["effect"]), *sizes
-    require_count("The number of cells", int(np.prod([len(own) for own in lists], dtype=float)), most=MOST_CELLS)
+    lists: list[list[Any]] = [models, tasks, list(enumerate(populations)), _effects(axes["effect"]), *sizes]
+    require_count("The number of cells", math.prod(map(len, lists)), most=MOST_CELLS)
     grid = Grid([], methods, require_count("seed", seed, least=0), predictor, group_share, options)
     grid.cells.extend(_cell(grid, rivals, *settings) for settings in itertools.product(*lists))
     for name, values in ("method", methods), *zip(SETTINGS, zip(*(cell.labels.values() for cell in grid.cells))):

@@ -1,6 +1,7 @@
 """The true parameters of simulated subjects."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ class Source(NamedTuple):
         return np.linalg.norm(self.root, axis=1)
 
     def draw(self, seed: np.random.SeedSequence, n_subjects: int) -> tuple[np.ndarray, np.ndarray]:
-        """Parameters, and the two words of a key for the trials, with subjects last. More subjects leave the first as they are."""
+        """Parameters and the two words of a key, subjects last. The first don't depend on the count."""
         for_parameters, for_keys = (np.random.default_rng(own) for own in seed.spawn(2))
         noise = for_parameters.standard_normal((n_subjects, len(self.mean)))
         return self.mean[:, None] + self.root @ noise.T, for_keys.integers(2**32, size=(n_subjects, 2)).T
@@ -89,5 +90,5 @@ def _from_fit(fit: Fit, model: Model, n_arms: int) -> Source:
     if n_arms != agent.n_arms:
         if per_arm := [parameter.name for parameter in model.parameters if parameter.per_arm]:
             raise BanditError(f"The fit's {listed(per_arm)} is for {agent.n_arms} arms, and the task has {n_arms}.")
-        agent = Agent(**vars(agent) | {"n_arms": n_arms})
+        agent = replace(agent, n_arms=n_arms)
     return Source(agent, held, fit.arrays["prior:mean"], np.linalg.cholesky(fit.arrays["prior:covariance"]))

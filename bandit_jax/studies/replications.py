@@ -80,7 +80,7 @@ def _simulate(grid: Grid, cell: Cell, indices: Sequence[int], hardware: Hardware
             + true["effect"][:, None] * centred[:, None]
         )
     played = simulation.play(
-        source, cell.task, cell.labels["n_trials"], source.natural(np.hstack(x)), np.hstack(words), hardware
+        source, cell.task, cell.labels["n_trials"], source.natural(np.hstack(list(x))), np.hstack(list(words)), hardware
     )
     return _Sample(played, x, predictor)
 

@@ -40,7 +40,7 @@ class Shards:
         """Each cell's records below index `count`, once each and in order."""
         found = {}
         for key, parts in self.parts.items():
-            index, rows = np.unique(np.concatenate([part["index"] for part in parts] or [[]]), return_index=True)
+            index, rows = np.unique([i for part in parts for i in part["index"]], return_index=True)
             if (index < count).any():
                 found[key] = {
                     name: np.concatenate([part[name] for part in parts])[rows[index < count]] for name in parts[0]

@@ -60,7 +60,7 @@ class Simulation:
         return frame.assign(arm=arm, **{name: values.ravel() for name, values in columns.items()})
 
     def __repr__(self) -> str:
-        return f"Simulation of the model {self.source.agent.model.name} on the task {self.task.name}\n{self.data.describe()}"
+        return f"Simulation of the model {self.source.agent.model.name}\n{self.data.describe()}"
 
 
 def simulate(
@@ -185,7 +185,8 @@ def play(
     batch = Chunked(
         origin.agent, origin.held, Sequences(one, offsets, repeated=True), hardware._replace(dtype=np.dtype(float))
     )
-    found = batch.per_trial(playback.simulate, task, (natural, words), tick)
+    batch.tick = tick
+    found = batch.per_trial(playback.simulate, task, (natural, words))
     if not np.isfinite(found["reward"].sum()):
         raise BanditError(f"The task {task.name} paid rewards that are not finite numbers.")
     if (found["choice"] < 0).any():

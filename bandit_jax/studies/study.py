@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from bandit_jax.data.text import counted, printable
 from bandit_jax.errors import BanditError, unknown
 from bandit_jax.inference.results import Fact, Result, Section, Table
 
@@ -19,7 +20,7 @@ class Study(Result):
         population: How well the population's means and SDs are.
         trade_offs: The correlation between the errors of two parameters.
         failures: The fits that didn't converge. They count in every other table too.
-        power: With an `effect`, the share of p-values below 0.05. Where the truth is 0, that is the false-positive rate.
+        power: With an `effect`, the share of p-values below 0.05. Where the truth is 0, they are false positives.
         confusion: With `compare`, the `share` of each model's data sets for which a model was `chosen`, and the
             `inversion`: the share of those choices that came from this model.
         settings: The columns that name a cell: those that the grid varies, `n_subjects` and `n_trials`.
@@ -31,7 +32,10 @@ class Study(Result):
     settings, complete, replications, seed = (Fact() for _ in range(4))
 
     def matrix(self, kind: str = "confusion", **cell: Any) -> pd.DataFrame:
-        """The `confusion` or `inversion` matrix, with true models as rows. Name a cell, as in `n_trials=100`, if there are several."""
+        """The `confusion` or `inversion` matrix, with true models as rows.
+
+        If there are several, name a cell, as in `n_trials=100`.
+        """
         if kind not in ("confusion", "inversion"):
             raise unknown("matrix", kind, ["confusion", "inversion"])
         rows, others = self.confusion, [name for name in [*self.settings, "method"] if name != "model"]
@@ -79,11 +83,8 @@ class Study(Result):
     def sections(self) -> list[Section]:
         tables, info = self._tables, self._info
         fixed = "; ".join(f"{name} {value}" for name, value in info["constants"].items() if value)
-        lines = [
-            f"{len(info['design']['cells'])} cells x {info['replications']} replications, seed {info['seed']}; {fixed}".rstrip(
-                "; "
-            )
-        ]
+        size = f"{counted(len(info['design']['cells']), 'cell')} x {counted(info['replications'], 'replication')}"
+        lines = [printable(f"{size}, seed {info['seed']}; {fixed}".rstrip("; "))]
         if len(failures := tables["failures"]):
             lines.append(
                 f"{failures['n_failed'].sum():,} of {failures['replications'].sum():,} fits failed to converge."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,13 +46,12 @@ class Surrogates:
         """One surrogate data set."""
         seed = seed if isinstance(seed, Sequence) else require_count("seed", seed, least=0)
         words = np.random.default_rng(seed).integers(2**32, size=(self.data.n_subjects, 2)).T
-        fields = {}
+        fields: dict[str, Any] = {"loss": None}
         for name, values in self.batch.per_trial(playback.simulate, self.task, (self.natural, words)).items():
             blank = {"choice": -1, "forgone": np.nan}.get(name, 0)
             fields[name] = np.full((len(self.data.choice), *values.shape[1:]), blank, values.dtype)
             fields[name][self.order] = values
-        reading = {"source": "surrogate data from a fit"}
-        return replace(self.data, **{"loss": None} | fields, table=None, row=None, reading=reading)
+        return replace(self.data, **fields, table=None, row=None, reading={"source": "surrogate data from a fit"})
 
 
 def _check_matches(task: Task, data: Data, time: np.ndarray) -> None:
