@@ -33,7 +33,7 @@ def subjects(fit: Fit) -> Plot:
         limits = _natural_axis(own, parameter, table, natural, linked)
         _intervals(own, table[[natural, f"{natural}_lo", f"{natural}_hi"]].to_numpy(), ok, limits, names)
         own.set_xlabel(label(natural))
-    notes = ["Estimates with 95% intervals, cut at the axis."]
+    notes = ["With 95% intervals. What lies beyond an axis is drawn at its edge."]
     if len(table) > MOST_INTERVALS:
         notes.append(f"Each panel shows {MOST_INTERVALS} of {len(table):,} subjects, at evenly spaced ranks.")
     keys = [(marks.key(color=BLUE, marker="o"), "status ok"), (marks.key(**ODD), "another status")]

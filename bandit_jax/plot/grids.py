@@ -100,9 +100,9 @@ def confusion(study: Study, **cell: Any) -> Plot:
     for own, matrix, title in zip(axes, matrices, ("Confusion: P(chosen | true)", "Inversion: P(true | chosen)")):
         marks.heatmap(own, matrix, "Blues", low=0)
         own.set(title=title, xlabel="Chosen model", ylabel="True model")
-    settings = series.described({name: first[name] for name in series.factors(study) if name != "model"})
+    settings = series.caption(study, {name: first[name] for name in series.factors(study) if name != "model"})
     blank = "A blank column is a model that was never chosen." if matrices[1].isna().any(axis=None) else ""
-    return finish(figure, "Model recovery", [f"{settings}; {study.replications:,} replications.", blank])
+    return finish(figure, "Model recovery", [settings, blank])
 
 
 def size_for_power(study: Study) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bandit_jax.data.text import counted
 from bandit_jax.errors import BanditError
 from bandit_jax.inference.estimates import Z_95
 from bandit_jax.plot import marks
@@ -56,12 +57,16 @@ def described(cell: Mapping[str, Any]) -> str:
     return ", ".join(phrase(name, value) for name, value in cell.items())
 
 
+def caption(study: Study, cell: Mapping[str, Any]) -> str:
+    """What holds for a whole figure."""
+    return f"{described(cell)}; {counted(study.replications, 'replication')}.".lstrip("; ")
+
+
 def split(study: Study, rows: pd.DataFrame, along: str | None = None) -> Series:
     """The series over every factor but `along`."""
     others = [name for name in factors(study) if name != along]
     varying = [name for name in others if rows[name].nunique() > 1]
-    constant = described({name: rows[name].iloc[0] for name in others if name not in varying})
-    notes = [f"{constant}; {study.replications:,} replications.".lstrip("; ")]
+    notes = [caption(study, {name: rows[name].iloc[0] for name in others if name not in varying})]
     if not varying:
         return Series(rows.assign(series=0), [""], notes)
     cells = rows[varying].drop_duplicates()

@@ -34,7 +34,7 @@ def render(result: Result, **check_options: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html").render(page=page)
+    return environment.get_template("page.html.jinja").render(page=page)
 
 
 def write_report(result: Result, path: PathLike, overwrite: bool = False, **check_options: Any) -> Path:
