@@ -1,6 +1,7 @@
 """The manual's examples run, its lists are whole, and its site builds."""
 
 import inspect
+import itertools
 import re
 import shlex
 import subprocess
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+import typer
 
 import bandit_jax as bj
+from bandit_jax.cli import app
 from bandit_jax.inference import design, fitting, nuts, problem, tables
 from bandit_jax.models import agent, catalogue
 from bandit_jax.studies import grid, simulation
@@ -19,7 +22,7 @@ from bandit_jax.studies import grid, simulation
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-COMMAND = [sys.executable, "-c", "from bandit_jax.cli import main; main()"]
+SLOW_WITHOUT_INPUT = ("bench", "demo", "recover")  # tests/cli runs small versions
 
 
 def text_of(name):
@@ -39,6 +42,17 @@ def commands(code):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("bandit-jax ")]
 
 
+def try_command(arguments):
+    """Runs a command whose inputs are here and that ends soon. Of any other, checks that its options exist."""
+    name, *rest = arguments
+    inputs = list(itertools.takewhile(lambda word: not word.startswith("-"), rest))
+    can_run = all(Path(word).exists() for word in inputs) if inputs else name not in SLOW_WITHOUT_INPUT
+    if can_run or "--help" in rest:
+        assert app.main(arguments) == 0, shlex.join(arguments)
+    else:
+        typer.main.get_command(app.build()).commands[name].make_context(name, rest)
+
+
 def has_examples(page):
     return any(kind == "python" or (kind == "sh" and commands(code)) for kind, code, *_ in examples(page))
 
@@ -55,8 +69,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(compile("\n" * line + code, page, "exec"), namespace)
             plt.close("all")
         for arguments in commands(code) if kind == "sh" else []:
-            done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8")
-            assert done.returncode == 0, f"{page.name}:{line}: {shlex.join(arguments)}\n{done.stderr}"
+            try_command(arguments)
+
+
+@pytest.mark.parametrize("line", ["fit absent.csv --no-such-option", "simulate --n-subjects 0 --out sim"])
+def test_a_wrong_command_would_be_noticed(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(Exception, match=r"No such option|simulate --n-subjects"):
+        try_command(line.split())
 
 
 def test_site_builds_strictly(tmp_path):
