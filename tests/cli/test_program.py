@@ -34,6 +34,16 @@ def imported(stderr):
     return {line.split("|")[-1].strip() for line in stderr.splitlines() if line.startswith("import time:")}
 
 
+@pytest.fixture(scope="module")
+def with_typer():
+    """What typer imports by itself: in older versions, rich."""
+    return imported(
+        subprocess.run(
+            [sys.executable, "-X", "importtime", "-c", "import typer"], capture_output=True, text=True
+        ).stderr
+    )
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_help(cli, command):
     assert command in cli.succeeds()
@@ -75,12 +85,12 @@ def test_the_manual_names_only_options_that_exist():
         ("bench --precision half", 1, "--precision"),
     ],
 )
-def test_help_and_mistakes_import_nothing_heavy(cli, trials, line, code, expected):
+def test_help_and_mistakes_import_nothing_heavy(cli, trials, with_typer, line, code, expected):
     outcome = cli.in_subprocess(*line.split(), python=["-X", "importtime"])
     assert outcome.code == code
     assert expected in outcome.err
     assert "typer" in imported(outcome.err)
-    assert not imported(outcome.err) & {"jax", "pandas", "numpy", "rich"}
+    assert not (imported(outcome.err) - with_typer) & {"jax", "pandas", "numpy", "rich"}
 
 
 def test_check_imports_no_jax(cli, trials):
@@ -89,10 +99,17 @@ def test_check_imports_no_jax(cli, trials):
     assert "jax" not in imported(outcome.err)
 
 
-def test_a_plain_fit_imports_only_what_it_needs(cli, trials):
+def test_a_plain_fit_imports_only_what_it_needs(cli, trials, with_typer):
     outcome = cli.in_subprocess("fit", trials, "--out", "out", "--quiet", python=["-X", "importtime"])
     assert outcome.code == 0
-    assert not imported(outcome.err) & {"matplotlib", "scipy.stats", "formulaic", "rich", "optax", "jinja2"}
+    assert not (imported(outcome.err) - with_typer) & {
+        "matplotlib",
+        "scipy.stats",
+        "formulaic",
+        "rich",
+        "optax",
+        "jinja2",
+    }
 
 
 def test_check_flags_subjects_and_keeps_their_text_harmless(cli):

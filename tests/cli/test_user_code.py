@@ -55,5 +55,5 @@ def test_a_task_from_a_file(cli):
         "sure = bj.Task('sure', 2, lambda world, key, t, chosen: (jnp.array([3.0, 2.0]), world))\n"
     )
     printed = cli.succeeds("simulate", "--task", "task.py", "--subjects", 3, "--trials", 60, "--out", "out")
-    assert "on the task sure" in printed
+    assert "simulated on sure" in printed
     assert set(bj.read("out/trials.csv", arms=[1, 2]).reward) <= {2, 3}
