@@ -65,6 +65,7 @@ class Settings:
     threshold: Annotated[float | None, option("X", "For wsls: a reward above this is a win.")] = None
     noise: Annotated[float | None, option("X", "For kalman: the noise in the rewards.")] = None
     associability0: Annotated[float | None, option("X", "For pearce_hall: the first associability.")] = None
+    experience0: Annotated[float | None, option("X", "For ewa: the first experience weight.")] = None
 
     def arguments(self) -> dict[str, Any]:
         return given(**vars(self) | {"fixed": parsing.named("--fixed", self.fixed, parsing.number)})

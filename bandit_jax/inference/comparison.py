@@ -20,7 +20,7 @@ from bandit_jax.models.agent import Constraints, scalar_parameters
 from bandit_jax.models.catalogue import get_model
 from bandit_jax.models.interface import Model
 
-BY_PARAMETER = ("fixed", "free", "tied", "bounds", "priors", "shared")
+BY_PARAMETER = ("fixed", "free", "tied", "bounds", "priors", "shared", "vary", "prior_mean", "prior_sd")
 CRITERIA = {
     "ibic": "iBIC",
     "bic": "BIC",
@@ -110,19 +110,23 @@ def _share_out(
     """Each model's options, all checked before the first is fitted."""
     settings = [p.name for model in models.values() for p in model.parameters if p.default is not None]
     options, shares = Options.of(method, given, settings), {}
-    known = {name: scalar_parameters(model, data.n_arms) for name, model in models.items()}
+    known = {
+        name: [own for p in scalar_parameters(model, data.n_arms).values() for own in (p.name, p.linked_name)]
+        for name, model in models.items()
+    }
     everything = list(dict.fromkeys(parameter for own in known.values() for parameter in own))
-    for option in BY_PARAMETER:
-        for parameter in set(getattr(options, option)) - set(everything):
+    by_name = {option: getattr(options, option) for option in BY_PARAMETER}
+    by_name = {k: v for k, v in by_name.items() if isinstance(v, Mapping) or not k.startswith("prior_")}
+    for option, asked in by_name.items():
+        for parameter in set(asked) - set(everything):
             raise unknown(f"parameter in `{option}`:", parameter, everything)
     for name, model in models.items():
         shares[name] = dict(vars(options))
-        for option in BY_PARAMETER:
-            asked = getattr(options, option)
+        for option, asked in by_name.items():
             kept = [parameter for parameter in asked if parameter in known[name]]
-            shares[name][option] = (
-                {parameter: asked[parameter] for parameter in kept} if isinstance(asked, Mapping) else kept
-            )
+            shares[name][option] = {own: asked[own] for own in kept} if isinstance(asked, Mapping) else kept
+        if options.vary and not shares[name]["vary"]:
+            shares[name]["within"] = None
         problem.checked_agent(model, data, Constraints(), Within())
     return shares
 

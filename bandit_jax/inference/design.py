@@ -1,5 +1,7 @@
 """From a formula and subjects' covariates to the design of the population's means."""
 
+import ast
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -51,7 +53,7 @@ def from_formula(formula: str, data: Data) -> Design:
         parsed: Any = Formula(formula if "~" in formula else f"~ {formula}")
         if hasattr(parsed, "lhs"):
             raise BanditError(f"covariates={formula!r} has something left of '~'. Write it like '~ group + age'.")
-        columns = _covariates(sorted(parsed.required_variables), data)
+        columns = _covariates(_variables(parsed), data)
         frame = pd.DataFrame(columns, index=range(data.n_subjects))
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # what it warns of, such as a log of 0, is refused below
@@ -65,7 +67,7 @@ def from_formula(formula: str, data: Data) -> Design:
         str(name)
         for factor, (kind, _) in spec.encoder_state.items()
         if kind.value == "categorical"
-        for name in Formula(f"~ {factor}" if factor not in frame else f"~ `{factor}`").required_variables
+        for name in ([factor] if factor in frame else _variables(Formula(f"~ {factor}")))
     }
 
     def with_level(name: str, level: Any) -> np.ndarray:
@@ -78,6 +80,20 @@ def from_formula(formula: str, data: Data) -> Design:
         if frame[name].nunique() <= MOST_TERMS
     }
     return Design(terms, *orthogonal(values), groups, tuple(column.name for column in columns.values()))
+
+
+def _variables(formula: Any) -> list[str]:
+    """The names that a formula looks up. formulaic's own list leaves out the arguments of `scale` and its like."""
+    from formulaic.transforms import TRANSFORMS
+
+    names = {str(name) for name in formula.required_variables}
+    for factor in (factor for term in formula for factor in term.factors if factor.eval_method.value == "python"):
+        names |= set(re.findall(r"`([^`]+)`", factor.expr))
+        tree = ast.parse(re.sub(r"`[^`]+`", "0", factor.expr), mode="eval")
+        called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        looked_up = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and id(node) not in called}
+        names |= looked_up - set(TRANSFORMS)
+    return sorted(names)
 
 
 def _covariates(names: list[str], data: Data) -> dict[str, pd.Series]:

@@ -42,6 +42,7 @@ class Estimates:
         population: The estimated one, or the given prior.
         uncertainty: That of an estimated population.
         converged: Per data set.
+        covariance: Of each subject's posterior under an estimated population.
         columns: Further per-subject results.
         draws: From `nuts`, by name, with chains and draws first.
     """
@@ -58,6 +59,7 @@ class Estimates:
     converged: np.ndarray
     uncertainty: Uncertainty | None = None
     trace: np.ndarray | None = None
+    covariance: np.ndarray | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     draws: dict[str, np.ndarray] | None = None
 
@@ -197,6 +199,7 @@ def _together(batch: Chunked, hierarchy: Hierarchy, start: Population, plan: Pla
         low=found.x + stretch * (found.low - found.x),
         high=found.x + stretch * (found.high - found.x),
         uncertainty=sure,
+        covariance=last.covariance,
         trace=state.trace[: state.iteration],
         columns={"loo_evidence": found.log_evidence - sure.optimism} | found.columns,
     )

@@ -81,6 +81,8 @@ class Fit(Result):
 
     def against(self, truth: pd.DataFrame) -> dict[str, np.ndarray]:
         """By parameter, on both scales: rows of the estimates, their lower and upper bounds, and the truth."""
+        if not isinstance(truth := getattr(truth, "truth", truth), pd.DataFrame):
+            raise BanditError("truth must be a frame with a row per subject, such as `sim.truth`.")
         subjects, linked_rows, natural_rows = self._tables["subjects"], {}, {}
         truth = accuracy.aligned(truth, subjects["subject"])
         for natural, linked, parameter in self.parameters:
@@ -174,6 +176,16 @@ class Fit(Result):
         if [parameter.name for parameter in agent.free] != [p.name for _, _, p in self.parameters]:
             raise BanditError(f"That model's parameters are not those of the fit, {listed(list(bounds))}.")
         return agent, held, self._tables["subjects"][[natural for natural, _, _ in self.parameters]].to_numpy().T
+
+    def plausible_values(self, rng: np.random.Generator) -> np.ndarray:
+        """Natural parameters for each subject: a draw from its posterior, or its estimates under `mle` and `map`."""
+        x = self._tables["subjects"][[linked for _, linked, _ in self.parameters]].to_numpy().T
+        if "posterior:x" in self.arrays:
+            draws = self.arrays["posterior:x"]
+            x = draws[rng.integers(len(draws)), rng.integers(draws.shape[1])]
+        elif "subjects:root" in self.arrays:
+            x = x + (self.arrays["subjects:root"] * rng.standard_normal(x.shape)).sum(axis=1)
+        return np.array([parameter.to_natural(row) for (_, _, parameter), row in zip(self.parameters, x)])
 
     def sections(self) -> list[Section]:
         info, tables = self._info, self._tables

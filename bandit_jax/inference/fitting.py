@@ -1,5 +1,6 @@
 """`bj.fit`: from data, a model and options to a `Fit`."""
 
+import inspect
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,7 @@ from bandit_jax.inference.cautions import cautions
 from bandit_jax.inference.em import EMState
 from bandit_jax.inference.estimates import HIERARCHICAL, Estimates, Status
 from bandit_jax.inference.fitted import Fit
+from bandit_jax.inference.frames import cholesky
 from bandit_jax.inference.options import Options
 from bandit_jax.inference.population import Population
 from bandit_jax.models.catalogue import get_model, is_built_in
@@ -41,6 +43,14 @@ def fit(data: Any, model: str | Model = "q", method: str = "emq", **options: Any
         **options: Those of `bj.Options`, and the model's settings, such as `q0=0.5`.
     """
     model, method = get_model(model), str(method).lower()
+    for name in set(options) & {
+        *inspect.signature(read).parameters,
+        *(p.name for p in model.parameters if p.default is None),
+    }:
+        place = (
+            f"bj.read(..., {name}=...)" if name in inspect.signature(read).parameters else f"fixed={{{name!r}: ...}}"
+        )
+        raise BanditError(f"{name} is not an option of bj.fit. Did you mean {place}?")
     checked = Options.of(method, options, [p.name for p in model.parameters if p.default is not None])
     if method == "nuts":
         import_extra("numpyro", "nuts")
@@ -50,6 +60,11 @@ def fit(data: Any, model: str | Model = "q", method: str = "emq", **options: Any
             " ".join([f"The fit of {model.name!r} has not converged.", *result.warnings]), FitWarning, stacklevel=2
         )
     return result
+
+
+def versions() -> dict[str, str]:
+    """What a result records of the software that made it."""
+    return {"bandit_jax": __version__, "jax": jax.__version__, "numpy": np.__version__}
 
 
 def as_data(data: Any) -> Data:
@@ -239,7 +254,7 @@ class _Job:
         info["warnings"] = cautions(
             made, info, self.hierarchy.unit[:, 0], np.any(walls.excess(self.hierarchy, found.population)[:2], axis=0)[0]
         )
-        info["versions"] = {"bandit_jax": __version__, "jax": jax.__version__, "numpy": np.__version__}
+        info["versions"] = versions()
         return Fit(made, info, self.data, self.model, self._arrays(found))
 
     def _arrays(self, found: Estimates) -> dict[str, np.ndarray]:
@@ -250,6 +265,8 @@ class _Job:
             means = found.population.coefficients[0] @ design.rows
             arrays["prior:mean"] = means.mean(axis=1)
             arrays["prior:covariance"] = found.population.covariance[0] + np.atleast_2d(np.cov(means, ddof=0))
+        if found.covariance is not None and found.draws is None:
+            arrays["subjects:root"] = cholesky(found.covariance)
         if (draws := found.draws) is not None:
             posterior = dict(zip(("mean", "sd"), tables.population_draws(design, draws)))
             posterior |= {"x": draws["x"], "effect": draws["coefficients"] @ design.to_terms}

@@ -100,10 +100,18 @@ def _jit(function: Callable[..., Any]) -> Callable[..., Any]:
     def traced(*arguments: Array) -> Any:
         if jnp.result_type(float) != np.float64:
             raise BanditError("This function needs float64. Call it inside `with jax.enable_x64(True):`.")
-        with xla.tracing_for("cpu" if jax.default_backend() == "cpu" else "gpu"):
+        with xla.tracing_for(_target()):
             return function(*arguments)
 
     return jax.jit(traced)
+
+
+def _target() -> str:
+    device = jax.config.jax_default_device or jax.default_backend()  # type: ignore[attr-defined]
+    if getattr(device, "platform", device) != "cpu":
+        return "gpu"
+    # Inputs may be sharded over several CPU devices, and one kernel can't hold the traffic between them.
+    return "cpu" if jax.local_device_count("cpu") == 1 else "plain"
 
 
 def _trials(choice: Array, reward: Array) -> Trials:

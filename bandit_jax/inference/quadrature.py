@@ -11,7 +11,7 @@ import numpy as np
 
 from bandit_jax.engine.batch import Chunked
 from bandit_jax.engine.trust_region import Gaussian, Modes
-from bandit_jax.inference.frames import first_frame
+from bandit_jax.inference.frames import cholesky, first_frame
 from bandit_jax.inference.rules import N_ROTATIONS, Rule, node_counts, rotations, rule
 
 # Of the largest difference between a rule's halves, in posterior SDs, for up to two parameters and for more.
@@ -105,9 +105,9 @@ class Quadrature:
 
     def _place(self, chosen: np.ndarray, centre: np.ndarray, covariance: np.ndarray) -> None:
         self.centre[:, chosen] = centre
-        root = np.linalg.cholesky(np.moveaxis(covariance, -1, 0))
-        self.scale[..., chosen] = np.moveaxis(root @ rotations(self.size)[self.turn[chosen]], 0, -1)
-        self.log_volume[chosen] = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+        root = cholesky(covariance)
+        self.scale[..., chosen] = np.einsum("ikn,nkj->ijn", root, rotations(self.size)[self.turn[chosen]])
+        self.log_volume[chosen] = np.log(np.diagonal(root)).sum(axis=1)
 
         def compact(subjects: np.ndarray, values: np.ndarray) -> np.ndarray:
             values = np.where(np.isfinite(values), values, -1e30)

@@ -38,7 +38,7 @@ PEARCE_HALL = Model(
 
 
 def ewa_start(p: Params, n_arms: int) -> State:
-    return q_learning.start(p, n_arms) | {"experience": jnp.ones(n_arms)}
+    return q_learning.start(p, n_arms) | {"experience": jnp.full(n_arms, p.experience0)}
 
 
 def ewa_update(p: Params, state: State, trial: Trial) -> State:
@@ -53,7 +53,7 @@ def ewa_update(p: Params, state: State, trial: Trial) -> State:
 
 EWA = Model(
     "ewa",
-    [BETA, rate("phi"), rate("rho"), Q0],
+    [BETA, rate("phi"), rate("rho"), Q0, positive("experience0", default=1.0)],
     ewa_start,
     q_learning.logits,
     ewa_update,

@@ -51,6 +51,8 @@ def checked(fit: Fit, **options: Any) -> tuple[Check, str]:
     if len(positions) == data.n_subjects:
         return fit.check(**options), ""
     tables, arrays = fit.tables | {"subjects": fit.subjects.iloc[positions]}, {}
+    for name in {"subjects:root", "posterior:x"} & set(fit.arrays):
+        arrays[name] = fit.arrays[name][..., positions]
     if "condition" in fit.arrays:
         arrays["condition"] = fit.arrays["condition"][np.isin(np.arange(data.n_subjects), positions).repeat(lengths)]
     sample = Fit(tables, fit.info, data.select(positions), fit.definition, arrays)

@@ -16,8 +16,8 @@ from bandit_jax.report.blocks import Block, Facts, Page, Text, alerts, picture, 
 
 QUALITY_CHUNK = 20_000  # subjects at a time, which keeps the temporaries small
 BANDS = (
-    "The bands hold the chance in the choices, not the uncertainty of the estimates. With many subjects they are "
-    "narrow, and even the right model can miss them by a little."
+    "The bands hold the chance in the choices and, where a population was estimated, the uncertainty of each "
+    "subject's parameters. With many subjects they are narrow, so judge a miss by its size."
 )
 
 

@@ -9,6 +9,8 @@ import pandas as pd
 # A spreadsheet takes text that starts like this for a formula. An apostrophe in front keeps it text.
 NEEDS_APOSTROPHE = r"^(?=\s*[=+\-@]|['\t\r])"
 NUMERIC_KINDS = "biuf"
+# From 3.1 on pandas always reads floats exactly, and warns of this option.
+EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def write_table(table: pd.DataFrame, path: Path) -> list[dict[str, Any]]:
@@ -29,12 +31,7 @@ def read_table(path: Path, columns: list[dict[str, Any]]) -> pd.DataFrame:
     texts = [k for k, column in enumerate(columns) if column["type"].startswith("text")]
     types = {k: object if k in texts else np.dtype(column["type"]) for k, column in enumerate(columns)}
     missing = {k: [""] for k, column in enumerate(columns) if column["type"] != "text"}
-    options = {
-        "keep_default_na": False,
-        "na_values": missing,
-        "float_precision": "round_trip",
-        "skip_blank_lines": False,
-    }
+    options = {"keep_default_na": False, "na_values": missing, "skip_blank_lines": False} | EXACT_FLOATS
     table = pd.read_csv(path, header=0, names=range(len(columns)), dtype=types, encoding="utf-8", **options)
     for k in texts if len(table) else []:
         table[k] = pd.Series([cell.removeprefix("'") if isinstance(cell, str) else cell for cell in table[k]])

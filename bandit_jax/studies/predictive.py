@@ -1,6 +1,6 @@
 """Predictive checks: does the fitted model behave like the subjects?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -18,6 +18,7 @@ from bandit_jax.studies.surrogate import Surrogates
 from bandit_jax.tasks import Task
 
 MOST_POINTS = 50  # longer curves are averaged over bins of trials
+N_POSTERIOR_DRAWS = 20
 BANDS = ["data", "model", "lo", "hi"]
 
 
@@ -61,19 +62,26 @@ def check(fit: Fit, task: Task | str | None, payoffs: Sequence[str] | None, n_si
     data, ahead = fit.data, task is None and payoffs is None
     behaviour = _Behaviour(data)
     observed = behaviour.shares(data)
+    rng = np.random.default_rng(require_count("seed", seed, least=0))
     if ahead:
-        probability = signals.replay(*fit.agent(), data, fit.arrays.get("condition"), PROBABILITY)[PROBABILITY]
-        bands = behaviour.expected(data, np.nan_to_num(probability))
+        agent, held, _ = fit.agent()
+        count = 1 if fit.method in ("mle", "map") else N_POSTERIOR_DRAWS
+        each = (
+            signals.replay(agent, held, fit.plausible_values(rng), data, fit.arrays.get("condition"), PROBABILITY)
+            for _ in range(count)
+        )
+        bands = behaviour.expected(data, (np.nan_to_num(own[PROBABILITY]) for own in each))
     else:
-        surrogates, seed = Surrogates(fit, task, payoffs), require_count("seed", seed, least=0)
-        count = require_count("n_simulations", n_simulations, 10, 100_000)
-        draws = np.array([behaviour.shares(surrogates.draw([seed, index])) for index in range(count)])
+        surrogates, count = Surrogates(fit, task, payoffs), require_count("n_simulations", n_simulations, 10, 100_000)
+        draws = np.array(
+            [behaviour.shares(surrogates.draw([seed, k], fit.plausible_values(rng))) for k in range(count)]
+        )
         bands = np.array([pd.DataFrame(draws).mean(), *pd.DataFrame(draws).quantile([0.025, 0.975]).to_numpy()])
     rows, n = pd.DataFrame(np.vstack([observed, bands]).T, columns=BANDS), len(behaviour.trial)
     labels = {
         "learning": pd.DataFrame({"trial": behaviour.trial}),
         "stay": pd.DataFrame(
-            {"after": [f"reward ≤ {behaviour.threshold:g}", f"reward > {behaviour.threshold:g}"]}, index=[n, n + 1]
+            {"after": [f"reward ≤ {behaviour.threshold:.3g}", f"reward > {behaviour.threshold:.3g}"]}, index=[n, n + 1]
         ),
         "arms": pd.DataFrame(
             {"arm": np.repeat(data.arms, n), "trial": np.tile(behaviour.trial, data.n_arms)}, index=rows.index[n + 2 :]
@@ -131,13 +139,16 @@ class _Behaviour:
         choice = data.choice[self.order]
         return np.concatenate([own.mean(choice == own.target) for own in self.statistics(data)])
 
-    def expected(self, data: Data, probability: np.ndarray) -> np.ndarray:
-        """The mean and the 95% band of each share, if each choice were drawn given the real history."""
-        probability, parts = probability[self.order], []
-        for own in self.statistics(data):
-            p = probability[np.arange(len(probability)), own.target]
-            parts.append(own.mean(p) + np.outer([0, -Z_95, Z_95], np.sqrt(own.mean(p * (1 - p), power=2))))
-        return np.hstack(parts).clip(0, 1)
+    def expected(self, data: Data, probabilities: Iterable[np.ndarray]) -> np.ndarray:
+        """The mean and 95% band of each share if each choice were drawn given the real history, over draws of the model."""
+        statistics, rows, means, variances = self.statistics(data), np.arange(len(self.bin)), [], []
+        for probability in probabilities:
+            ordered = probability[self.order]
+            each = [(own, ordered[rows, own.target]) for own in statistics]
+            means.append(np.concatenate([own.mean(p) for own, p in each]))
+            variances.append(np.concatenate([own.mean(p * (1 - p), power=2) for own, p in each]))
+        sd = np.sqrt(np.mean(variances, axis=0) + np.var(means, axis=0))
+        return (np.mean(means, axis=0) + np.outer([0, -Z_95, Z_95], sd)).clip(0, 1)
 
     def _so_far(self, values: np.ndarray) -> np.ndarray:
         """The sum over the earlier trials of the same block and state."""

@@ -11,6 +11,7 @@ import numpy as np
 from bandit_jax import progress as bars
 from bandit_jax.engine.devices import find_hardware
 from bandit_jax.errors import BanditError, require_count
+from bandit_jax.inference.fitting import versions
 from bandit_jax.models.catalogue import is_built_in
 from bandit_jax.storage import save
 from bandit_jax.storage.files import PathLike
@@ -187,5 +188,6 @@ def _study(grid: Grid, store: Shards, design: dict[str, Any], replications: int)
         "seed": grid.seed,
         "complete": all(key in records and len(records[key]["index"]) == replications for key in design["cells"]),
         "design": design,
+        "versions": versions(),
     }
     return Study(summaries.tables(grid, records, settings), info)

@@ -98,6 +98,10 @@ def simulate(
     n_trials = require_count("n_trials", n_trials, most=MAX_TRIALS)
     require_count("n_subjects x n_trials", n_subjects * n_trials, most=MOST_TRIALS_IN_ALL)
     origin = checked_source(model, task, population, n_trials, fixed or {}, settings)
+    for name in set(given) & {parameter.name for parameter in origin.agent.held}:
+        raise BanditError(
+            f"`parameters` has {name}, which is held for everyone. To vary it, name it in `population` too."
+        )
     for_subjects, for_order = np.random.SeedSequence(require_count("seed", seed, least=0)).spawn(2)
     x, words = origin.draw(for_subjects, n_subjects)
     x = _with_given(origin, x, given)

@@ -18,6 +18,8 @@ from bandit_jax.inference import sequences
 from bandit_jax.inference.fitted import Fit
 from bandit_jax.tasks import Task, get_task
 
+MOST_MISMATCH = 8  # between the sizes of a task's rewards and the data's
+
 
 class Surrogates:
     """Draws data sets with the real one's blocks, states, offers, forced choices and missed trials."""
@@ -29,32 +31,39 @@ class Surrogates:
                 "`payoffs` (--payoffs): the columns that hold each arm's payoff on each trial."
             )
         self.data, self.task = fit.data, None if task is None else get_task(task)
-        agent, held, natural = fit.agent()
-        self.natural = np.nan_to_num(natural, nan=0.5)  # only subjects without a free choice lack estimates
+        agent, held, self.natural = fit.agent()
         time = sequences.trial_numbers(self.data)
         state = np.zeros(len(time), np.int16) if self.data.state is None else self.data.state
         if self.task is not None:
-            _check_matches(self.task, self.data, time)
-        columns = None if payoffs is None else _payoffs(self.data, payoffs)
+            check_matches(self.task, self.data, time)
+        columns = None if payoffs is None else payoff_columns(self.data, payoffs)
         without_loss = replace(self.data, loss=None)
         arranged, self.order = sequences.arrange(
             without_loss, condition=fit.arrays.get("condition"), time=time, state=state, payoffs=columns
         )
         self.batch = Chunked(agent, held, arranged, find_hardware())
 
-    def draw(self, seed: int | Sequence[int]) -> Data:
-        """One surrogate data set."""
+    def draw(self, seed: int | Sequence[int], natural: np.ndarray | None = None) -> Data:
+        """One surrogate data set, from the estimates or from other `natural` parameters."""
         seed = seed if isinstance(seed, Sequence) else require_count("seed", seed, least=0)
+        natural = np.nan_to_num(self.natural if natural is None else natural, nan=0.5)  # NaN: no free choice
         words = np.random.default_rng(seed).integers(2**32, size=(self.data.n_subjects, 2)).T
         fields: dict[str, Any] = {"loss": None}
-        for name, values in self.batch.per_trial(playback.simulate, self.task, (self.natural, words)).items():
+        for name, values in self.batch.per_trial(playback.simulate, self.task, (natural, words)).items():
             blank = {"choice": -1, "forgone": np.nan}.get(name, 0)
             fields[name] = np.full((len(self.data.choice), *values.shape[1:]), blank, values.dtype)
             fields[name][self.order] = values
+        sizes = [sequences.reward_size(own) for own in (fields["reward"], self.data.reward)]
+        if self.task is not None and max(sizes) > MOST_MISMATCH * min(sizes):
+            raise BanditError(
+                f"The task {self.task.name} pays rewards of about {sizes[0]:.3g}, and the data's are about "
+                f"{sizes[1]:.3g}. Give it the study's own payoffs, after any reward_scale."
+            )
         return replace(self.data, **fields, table=None, row=None, reading={"source": "surrogate data from a fit"})
 
 
-def _check_matches(task: Task, data: Data, time: np.ndarray) -> None:
+def check_matches(task: Task, data: Data, time: np.ndarray) -> None:
+    """Raises unless the task has the data's arms and states, and enough trials."""
     check_task(task)
     if task.n_arms != data.n_arms:
         raise BanditError(f"The task {task.name} has {task.n_arms} arms, and the data has {data.n_arms}.")
@@ -68,7 +77,7 @@ def _check_matches(task: Task, data: Data, time: np.ndarray) -> None:
         )
 
 
-def _payoffs(data: Data, names: Sequence[str]) -> np.ndarray:
+def payoff_columns(data: Data, names: Sequence[str]) -> np.ndarray:
     """Trials x arms, scaled like the rewards."""
     names = [names] if isinstance(names, str) else list(names)
     columns = np.column_stack([pd.to_numeric(data.column(name), errors="coerce") for name in names]).astype(float)

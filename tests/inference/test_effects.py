@@ -44,6 +44,12 @@ def test_the_units_of_a_covariate_do_not_matter(frame):
     np.testing.assert_allclose(seconds["p"][1::2], years["p"][1::2], rtol=1e-3)
 
 
+@pytest.mark.parametrize("formula", ["~ scale(age)", "~ center(AGE)", "~ I(age - 40)", "~ poly(age, 1)"])
+def test_transforms_in_formulas(frame, formula):
+    plain = bj.fit(frame, covariates="~ age").effects
+    np.testing.assert_allclose(bj.fit(frame, covariates=formula).effects["p"][1::2], plain["p"][1::2], rtol=1e-3)
+
+
 def test_covariates_can_come_from_a_table_of_participants(frame):
     people = frame[["subject", "group"]].drop_duplicates().rename(columns={"subject": "participant_id"})[::-1]
     joined = bj.fit(bj.read(frame.drop(columns="group"), participants=people), covariates="~ group")

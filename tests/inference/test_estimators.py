@@ -135,9 +135,10 @@ def test_priors_on_the_natural_scale_match_scipy(sim):
 
         best = optimize.minimize(loss, [2, 0.4], bounds=[(1e-3, 50), (1e-3, 0.999)], method="Nelder-Mead", tol=1e-9)
         assert (row.beta, row.alpha) == pytest.approx(best.x, abs=1e-4)
-        beta, alpha = np.linspace(0.01, 25, 500), np.linspace(0.001, 0.999, 300)
-        exact = special.logsumexp(-loss([beta[:, None], alpha])) + np.log((beta[1] - beta[0]) * (alpha[1] - alpha[0]))
-        assert row.log_evidence == pytest.approx(exact, abs=0.35)
+        x, steps = best.x, 1e-4 * np.eye(2)
+        bends = [[loss(x + a + b) - loss(x + a - b) - loss(x - a + b) + loss(x - a - b) for a in steps] for b in steps]
+        laplace = -best.fun + np.log(2 * np.pi) - np.linalg.slogdet(np.array(bends) / 4e-8)[1] / 2
+        assert row.log_evidence == pytest.approx(laplace, abs=1e-3)
 
 
 def test_bounds_hold_and_a_uniform_prior_is_a_bounded_mle(sim):

@@ -29,7 +29,7 @@ MODELS = [
 def draw(model, n_arms, seed=0):
     rng = np.random.default_rng(seed)
     known = scalar_parameters(bj.get_model(model), n_arms).values()
-    return {p.name: float(p.to_natural(rng.normal())) for p in known if p.name != "associability0"}
+    return {p.name: float(p.to_natural(rng.normal())) for p in known if p.name not in ("associability0", "experience0")}
 
 
 @pytest.mark.parametrize(("model", "n_arms"), MODELS)

@@ -42,9 +42,9 @@ class Additions:
 
         payer = given(task=inputs.task(self.task), payoffs=parsing.items(self.payoffs))
         if self.task:
-            surrogate._check_matches(payer["task"], data, trial_numbers(data))
+            surrogate.check_matches(payer["task"], data, trial_numbers(data))
         else:
-            surrogate._payoffs(data, payer["payoffs"])
+            surrogate.payoff_columns(data, payer["payoffs"])
         return payer
 
     def checked_truth(self, data: "bj.Data", model: "bj.Model") -> Any:
