@@ -1,8 +1,6 @@
 """`python -m bandit_jax`, the same as `bandit-jax`."""
 
-import sys
-
-from bandit_jax.cli import main
+from bandit_jax.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -1,6 +1,6 @@
 """The fastest peer with this method: cpm-toolbox's hierarchical EM, given a Numba likelihood.
 
-Run on a CSV of the tutorial's columns, it is the peer's whole process: python -m benchmarks.cpm_em FILE CORES
+Run on a CSV of the tutorial's columns, it is the peer's whole process: python -m benchmarks.cpm_em FILE [tuned]
 """
 
 import json
@@ -40,8 +40,13 @@ class WholeSubject(Wrapper):
         self.dependent = np.array([negative_log_likelihood(self.x[0], self.x[1], *self.arrays)])
 
 
-def fit(frame, cores=1):
-    """The population's means and SDs, for a frame of subject, choice (0 or 1) and reward."""
+def fit(frame, tuned):
+    """The population's means and SDs, for a frame of subject, choice (0 or 1) and reward.
+
+    It runs one chain on one core, to the tutorial's stopping rule or 30 iterations:
+    cpm's parallel mode is slower with so quick a
+    likelihood. If `tuned`, it also takes cpm's cheaper Hessian, and starts each search from the population's mean.
+    """
     frame = frame.assign(observed=frame["choice"])
     wide = {"value": 0.0, "lower": -15, "upper": 15, "prior": "norm", "args": {"mean": 0, "sd": 5}}
     parameters = Parameters(log_beta=Value(**wide), logit_alpha=Value(**wide))
@@ -53,12 +58,11 @@ def fit(frame, cores=1):
         prior=True,
         ppt_identifier="subject",
         approx_grad=True,
-        hessian="finite_differences",
-        parallel=cores > 1,
-        cl=cores,
+        hessian="finite_differences" if tuned else "numdifftools",
     )
-    # The tutorial's stopping rule, with one chain, and one start from the population's mean.
-    em = EmpiricalBayes(optimiser, iteration=100, tolerance=1e-3, chain=1, quiet=True, start="prior_mean")
+    em = EmpiricalBayes(
+        optimiser, iteration=30, tolerance=1e-3, chain=1, quiet=True, start="prior_mean" if tuned else "random"
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         em.optimise()
@@ -69,6 +73,7 @@ def fit(frame, cores=1):
 if __name__ == "__main__":
     table = pd.read_csv(sys.argv[1]).set_axis(["subject", "trial", "choice", "reward"], axis=1)
     negative_log_likelihood(0.0, 0.0, np.zeros(1, np.int64), np.zeros(1))
+    np.random.seed(0)
     start = time.perf_counter()
-    found, iterations = fit(table.assign(choice=table["choice"] - 1), int(sys.argv[2]))
+    found, iterations = fit(table.assign(choice=table["choice"] - 1), "tuned" in sys.argv[2:])
     print(json.dumps([time.perf_counter() - start, found.tolist(), iterations]))

@@ -13,11 +13,13 @@ import numpy as np
 
 import bandit_jax as bj
 from bandit_jax.engine.batch import Chunked
-from bandit_jax.engine.devices import count_cores, find_hardware
+from bandit_jax.engine.devices import find_hardware
 from bandit_jax.inference.sequences import arrange
 from bandit_jax.models.agent import bind
 from benchmarks import textbook
 from benchmarks.harness import Targets, in_fresh_process, side_by_side
+
+CPM_SETTINGS = ("default", "tuned")
 
 
 def by_subject(data):
@@ -69,21 +71,15 @@ def numba(targets):
 def cpm(targets):
     for n in (100, 1000):
         data = bj.simulate(n, 200).data
-        (ours,) = side_by_side(lambda data=data: bj.fit(data, method="eml", device="cpu"), repeats=30)
-        with tempfile.TemporaryDirectory() as folder:  # cpm forks, which a process with JAX in it must not
-            data.to_frame().to_csv(f"{folder}/trials.csv", index=False)
-            commands = [
-                [sys.executable, "-m", "benchmarks.cpm_em", f"{folder}/trials.csv", str(k)] for k in (1, count_cores())
-            ]
-            runs = [json.loads(subprocess.check_output(command).splitlines()[-1]) for command in commands]
-        seconds, found, iterations = min(runs)
-        np.testing.assert_allclose(population(ours.result), found, atol=0.05)
-        print(
-            f"  {n} x 200: {ours.later * 1e3:.1f} ms against {seconds:.1f} s in {iterations} iterations, "
-            f"{seconds / ours.later:.0f} times"
-        )
-        print(f"  cpm on one core and on all: {[round(run[0], 1) for run in runs]} s")
-    targets.between("eml of 1,000 x 200 against cpm-toolbox at its fastest", seconds / ours.later, 1000)
+        (ours,) = side_by_side(lambda data=data: bj.fit(data, method="eml", device="cpu"), repeats=50)
+        for settings in CPM_SETTINGS:
+            with tempfile.TemporaryDirectory() as folder:
+                data.to_frame().to_csv(f"{folder}/trials.csv", index=False)
+                command = [sys.executable, "-m", "benchmarks.cpm_em", f"{folder}/trials.csv", settings]
+                seconds, found, iterations = json.loads(subprocess.check_output(command).splitlines()[-1])
+            np.testing.assert_allclose(population(ours.result), found, atol=0.05)
+            what = f"eml of {n} x 200, {ours.later * 1e3:.1f} ms, against {settings} cpm, {seconds:.1f} s in {iterations} iterations"
+            targets.between(what, seconds / ours.later, 1000 if n == 1000 else 1)
 
 
 def whole_process(targets):
@@ -94,14 +90,15 @@ def whole_process(targets):
             environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
             subprocess.run([sys.executable, "-m", *arguments], check=True, capture_output=True, env=environment)
 
-        ours, theirs = side_by_side(
+        ours, *theirs = side_by_side(
             lambda: run("bandit_jax", "fit", path, "--method", "eml", "--out", f"{folder}/out", "--overwrite"),
-            lambda: run("benchmarks.cpm_em", path, "1"),
-            repeats=3,
+            *(lambda settings=settings: run("benchmarks.cpm_em", path, settings) for settings in CPM_SETTINGS),
+            repeats=2,
         )
-    print(f"  {ours.first:.2f} s at first and {ours.later:.2f} s after, against {theirs.later:.1f} s")
-    targets.between("bandit-jax fit against cpm's process, first run", theirs.later / ours.first, 2)
-    targets.between("bandit-jax fit against cpm's process, later runs", theirs.later / ours.later, 4)
+    for settings, peer in zip(CPM_SETTINGS, theirs):
+        against = f"against {settings} cpm's {peer.later:.1f} s"
+        targets.between(f"bandit-jax fit, first run, {ours.first:.2f} s, {against}", peer.later / ours.first, 2)
+        targets.between(f"bandit-jax fit, later runs, {ours.later:.2f} s, {against}", peer.later / ours.later, 4)
 
 
 def simulate_and_fit(n_subjects, method):

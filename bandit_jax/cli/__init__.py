@@ -4,6 +4,6 @@ Modules here import the rest of the package inside their functions, or reach it 
 That keeps JAX and pandas out of `--help` and of mistakes in the options.
 """
 
-from bandit_jax.cli.app import main
+from bandit_jax.cli.app import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

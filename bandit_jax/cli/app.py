@@ -1,5 +1,6 @@
 """The list of commands, and what becomes of their errors."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -41,6 +42,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         terminal.tell(f"Error: {message}")
         return getattr(error, "exit_code", FAILED)
+
+
+def run() -> None:
+    """The process's entry point."""
+    # Importing JAX and tracing make millions of objects that live to the end, and little garbage.
+    gc.set_threshold(500_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def build() -> typer.Typer:

@@ -13,7 +13,7 @@ from jax.sharding import SingleDeviceSharding
 from bandit_jax.errors import BanditError, unknown
 
 T = TypeVar("T")
-CPU_LANES, CPU_BLOCKS, CPU_CHUNK_TRIALS = 64, 16, 2**19
+CPU_LANES, CPU_CHUNK_LANES, CPU_CHUNK_TRIALS = 64, 1024, 2**19
 CPU_RESIDENT_BYTES = 2**29  # beyond this, chunks are packed anew for each use instead of being kept
 GPU_LANES = (2**10, 2**14, 2**18)
 
@@ -24,6 +24,7 @@ class Hardware(NamedTuple):
     devices: tuple[Any, ...]
     target: str
     dtype: Any
+    lanes: int = CPU_LANES
 
     @property
     def n_threads(self) -> int:
@@ -39,10 +40,14 @@ class Hardware(NamedTuple):
     def chunk_shape(self, n_subjects: int, length: int, bytes_per_trial: int) -> tuple[int, int, int]:
         """(blocks, trials, lanes). On a CPU it is the same for any number of subjects, and so is the compiled code."""
         if self.target != "gpu":
-            return int(np.clip(CPU_CHUNK_TRIALS // (length * CPU_LANES), 1, CPU_BLOCKS)), length, CPU_LANES
+            return max(1, min(CPU_CHUNK_TRIALS // length, CPU_CHUNK_LANES) // self.lanes), length, self.lanes
         fitting = self.resident_bytes // len(self.devices) // 8 // (length * bytes_per_trial)
         wanted = next((n for n in GPU_LANES if n * len(self.devices) >= n_subjects), GPU_LANES[-1])
         return 1, length, min(wanted, 2 ** max(fitting.bit_length() - 1, 6))
+
+    def for_playback(self) -> "Hardware":
+        """A scan that keeps every trial is not compiled as one kernel, and wider blocks spread its calls' cost."""
+        return self._replace(dtype=np.dtype(float), lanes=4 * CPU_LANES)
 
     def capacity_for(self, n_items: int, most: int) -> int:
         """The size of a call that holds `n_items`. A CPU skips the unused part, and a GPU doesn't."""

@@ -60,11 +60,13 @@ def simulate(
     """
     natural, words = inputs
     across, arms = _across_lanes(agent, held, natural), jnp.arange(agent.n_arms)[:, None]
-    keys = jax.random.wrap_key_data(words.T.astype(jnp.uint32), impl="threefry2x32")
+    words = words.T.astype(jnp.uint32)
 
-    def draw(key: Array, number: Any) -> tuple[Array, Array, Array]:
-        for_choice, for_start, for_pay = jax.random.split(jax.random.fold_in(key, number), 3)
-        return jax.random.uniform(for_choice), for_start, for_pay
+    def draw(number: Any) -> tuple[Array, Array, Array]:
+        # Threefry's streams are independent for any distinct keys, so counting serves where splitting would cost.
+        steps = (jnp.array([purpose, number], jnp.uint32) for purpose in range(3))
+        for_choice, for_start, for_pay = (jax.random.wrap_key_data(words + own, impl="threefry2x32") for own in steps)
+        return jax.vmap(jax.random.uniform)(for_choice), for_start, for_pay
 
     def face(p: Params, state: State, trial: Trials) -> tuple[State, Array]:
         state, policy = step.face(agent, p, state, trial)
@@ -75,7 +77,7 @@ def simulate(
 
     def one_trial(carry: Any, numbered: tuple[Array, Trials]) -> tuple[Any, dict[str, Array]]:
         (state, world), (number, trial) = carry, numbered
-        uniform, for_start, for_pay = jax.vmap(draw, (0, None))(keys, number)
+        uniform, for_start, for_pay = draw(number)
         state, probabilities = across(face, state, trial)
         choice = _pick(probabilities, uniform)
         choice = choice if trial.forced is None else jnp.where(trial.forced, trial.choice, choice)
@@ -91,7 +93,7 @@ def simulate(
     opening = jax.tree.map(lambda a: a[0], trials)
     first = (
         across(lambda p, trial: step.begin(agent, p), opening),
-        start_task(jax.vmap(draw, (0, None))(keys, 0)[1], opening),
+        start_task(draw(0)[1], opening),
     )
     return lax.scan(one_trial, first, (jnp.arange(len(trials.choice)), trials), unroll=xla.unroll(SEGMENT))[1]
 

@@ -12,7 +12,7 @@ UNSURE = 2.0  # a population mean with a standard error of more units than this 
 
 def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.ndarray, walled: np.ndarray) -> list[str]:
     """One sentence or two for each thing that is wrong. `walled` marks parameters that ran into the `walls`."""
-    subjects, population, found = tables["subjects"], tables["population"].head(len(unit)), []
+    subjects, population, found = tables["subjects"], tables["population"], []
     if not info["population_converged"]:
         found.append(
             f"EM did not converge in {counted(len(tables['trace']) - 1, 'iteration')}, so these estimates are "
@@ -21,14 +21,14 @@ def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.nda
     if not info["shared_converged"]:
         found.append("The search for the shared parameters did not converge.")
     if len(tables["trace"]):
-        loose = walled | (population["mean_se"] > UNSURE * unit)
-        if loose.any():
+        loose = np.flatnonzero(walled | (population["mean_se"].to_numpy()[: len(unit)] > UNSURE * unit))
+        if len(loose):
             found.append(
                 f"The data barely determine the population of {listed(population['natural'][loose].tolist())}. "
                 "Don't interpret it; consider fixing or dropping it."
             )
-    odd = subjects[(subjects["status"] != "ok").to_numpy()]
-    for status, own in odd.groupby("status", sort=False)["subject"]:
+    odd = (subjects["status"] != "ok").to_numpy()
+    for status, own in subjects[odd].groupby("status", sort=False)["subject"] if odd.any() else []:
         found.append(f"{counted(len(own), 'subject')} with status '{status}': {listed(own.tolist(), 5)}.")
     if sampler := info.get("sampler"):
         if sampler["r_hat"] > 1.05 or sampler["ess"] < 100:

@@ -8,11 +8,12 @@ import pandas as pd
 from scipy import special
 
 from bandit_jax.inference.design import Design
+from bandit_jax.inference.results import table_of
 from bandit_jax.models.agent import Agent
 from bandit_jax.models.parameters import Parameter
 
-EFFECT_COLUMNS = ["parameter", "term", "estimate", "se", "lo", "hi", "p"]
-GROUP_COLUMNS = ["parameter", "factor", "group", "reference", "estimate", "lo", "hi"]
+EFFECT_COLUMNS = ("parameter", "term", "estimate", "se", "lo", "hi", "p")
+GROUP_COLUMNS = ("parameter", "factor", "group", "reference", "estimate", "lo", "hi")
 N_DRAWS = 20_000
 
 
@@ -82,7 +83,7 @@ def effects_table(agent: Agent, design: Design, within: Within, coefficients: Co
                 name = term if not level else change if term == "Intercept" else f"{term}:{change}"
                 weights = np.outer(pick - picks[0] if level else pick, own)
                 rows.append((parameter.linked_name, name, *coefficients.test(weights)))
-    return pd.DataFrame(rows, columns=EFFECT_COLUMNS)
+    return table_of(rows, EFFECT_COLUMNS)
 
 
 def groups_table(agent: Agent, design: Design, within: Within, coefficients: Coefficients) -> pd.DataFrame:
@@ -111,4 +112,4 @@ def groups_table(agent: Agent, design: Design, within: Within, coefficients: Coe
                             *interval,
                         )
                     )
-    return pd.DataFrame(rows, columns=GROUP_COLUMNS)
+    return table_of(rows, GROUP_COLUMNS)

@@ -86,7 +86,7 @@ def run(
         proposed, progress = m_step(hierarchy, population, moments, last, xp)
         converged = state.converged | (found.final & (progress.distance < schedule.tolerance))
 
-        evidence = pop.by_data_set(found.log_mass, n_sets, xp)[0] + pop.log_normaliser(population, xp)[0]
+        evidence = pop.by_data_set(found.log_mass, n_sets)[0] + pop.log_normaliser(population, xp)[0]
         means = population.coefficients[0] @ hierarchy.design[0].mean(axis=-1)
         total = xp.where(xp.isfinite(evidence), evidence, 0).sum()
         row = xp.concatenate([total[None], means, pop.sds(population, xp)[0]])

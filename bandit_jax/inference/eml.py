@@ -13,7 +13,9 @@ from bandit_jax.inference import population as pop
 from bandit_jax.inference.em import EMState, Expectation, Report, Schedule
 from bandit_jax.inference.population import Hierarchy, Population
 
-SETTLING = 0.15  # once the population takes steps this short, subjects are searched from many starts
+# Subjects are searched from many starts once the population takes steps this short, from this iteration on. Most
+# data sets of a batch then search in the same iteration, and share its passes.
+SETTLING, FIRST_SEARCH = 0.3, 4
 # A search is repeated once the population has shifted by STALE since, or by less where modes are at stake:
 # when that shift times the share of subjects who changed modes exceeds AT_STAKE.
 STALE, AT_STAKE = 0.3, 3e-4
@@ -54,7 +56,15 @@ def estimate(
         shift = pop.shift(searched_under, population, xp)
         stale = (n_searches == 0) | (shift > STALE) | ((shift * share > AT_STAKE) & (distance < 0.02))
         may_search = going & (n_searches < MOST_SEARCHES)
-        full = may_search & stale & ((state.progress.stride < SETTLING) | ending | (state.iteration % 20 == 19))
+        full = (
+            may_search
+            & stale
+            & (
+                ((state.progress.stride < SETTLING) & (state.iteration >= FIRST_SEARCH))
+                | ending
+                | (state.iteration % 20 == 19)
+            )
+        )
         recheck = may_search & ending & ~full
 
         def each(values: Any) -> Any:
@@ -70,7 +80,7 @@ def estimate(
         orders = Orders(each(going), n_starts, each(tolerance), each(patience), each(going))
         modes = searching.climb(batch, search, prior, modes, starts, orders)
 
-        switched = pop.by_data_set(modes.switched, n_sets, xp).mean(axis=-1)
+        switched = pop.by_data_set(modes.switched, n_sets).mean(axis=-1)
         searched_under = jax.tree.map(
             lambda new, old: xp.where(full[:, None, None], new, old), population, searched_under
         )

@@ -99,13 +99,14 @@ def starting_population(hierarchy: Hierarchy, mean: Any, sd: Any, xp: Any = np) 
 
 def spread_out(values: Any, n_subjects: int, xp: Any = np) -> Any:
     """From (data sets, ...) to (..., all subjects). One data set's values aren't copied."""
-    values = xp.moveaxis(values, 0, -1)
+    values = values.transpose(*range(1, values.ndim), 0)
     return xp.broadcast_to(values[..., None], (*values.shape, n_subjects)).reshape(*values.shape[:-1], -1)
 
 
-def by_data_set(values: Any, n_sets: int, xp: Any = np) -> Any:
+def by_data_set(values: Any, n_sets: int) -> Any:
     """From (..., all subjects) to (data sets, ..., subjects)."""
-    return xp.moveaxis(values.reshape(*values.shape[:-1], n_sets, -1), -2, 0)
+    last = values.ndim - 1
+    return values.reshape(*values.shape[:-1], n_sets, -1).transpose(last, *range(last), last + 1)
 
 
 def sds(population: Population, xp: Any = np) -> Any:
@@ -131,10 +132,10 @@ def whiten(
     """A subject that isn't `usable` says nothing, like one without trials."""
     n_sets, size = population.covariance.shape[:2]
     root = xp.linalg.cholesky(population.covariance)
-    inverse, usable = xp.linalg.inv(root), by_data_set(usable, n_sets, xp)[:, None]
-    residual = inverse @ (by_data_set(mean, n_sets, xp) - population.coefficients @ hierarchy.design)
+    inverse, usable = xp.linalg.inv(root), by_data_set(usable, n_sets)[:, None]
+    residual = inverse @ (by_data_set(mean, n_sets) - population.coefficients @ hierarchy.design)
     both_sides = (inverse[:, :, None, :, None] * inverse[:, None, :, None, :]).reshape(n_sets, size**2, size**2)
-    weight = xp.eye(size).reshape(-1, 1) - both_sides @ by_data_set(covariance.reshape(size**2, -1), n_sets, xp)
+    weight = xp.eye(size).reshape(-1, 1) - both_sides @ by_data_set(covariance.reshape(size**2, -1), n_sets)
     return Moments(root, xp.where(usable, residual, 0), xp.where(usable, weight, 0).reshape(n_sets, size, size, -1))
 
 

@@ -1,9 +1,10 @@
 """What all results share: tables that can't be changed, a summary for terminals and notebooks, saving, a report."""
 
 import copy
+import functools
 import html
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -88,6 +89,16 @@ class Result:
 
         parts = "".join(f"<p><b>{html.escape(title)}</b></p>{shown(body)}" for title, body in self.sections())
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
+
+
+def table_of(rows: Sequence[Sequence[Any]], columns: tuple[str, ...]) -> pd.DataFrame:
+    """A table for a result. Even an empty one costs a good part of a small fit, so those are shared."""
+    return pd.DataFrame(dict(zip(columns, map(list, zip(*rows))))) if rows else _empty_table(columns)
+
+
+@functools.cache
+def _empty_table(columns: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame(columns=list(columns))
 
 
 def number(value: float) -> str:

@@ -11,6 +11,7 @@ from bandit_jax.inference.design import Design
 from bandit_jax.inference.effects import Coefficients, Within
 from bandit_jax.inference.estimates import Z_95, Estimates, Status
 from bandit_jax.inference.problem import Labels, labels
+from bandit_jax.inference.results import table_of
 from bandit_jax.models.agent import Agent
 
 STATUS_TEXT = [
@@ -38,13 +39,13 @@ def build(about: Description, found: Estimates) -> dict[str, pd.DataFrame]:
     """Every table of a fit, by name. Those that don't apply to it have no rows."""
     names = labels(about.agent, about.within)
     steps = ["log_evidence", *(f"{name}_{kind}" for kind in ("mean", "sd") for name in names.linked)]
-    trace = pd.DataFrame(np.empty((0, len(steps))) if found.trace is None else found.trace, columns=steps)
-    trace.insert(0, "iteration", np.arange(len(trace)))
+    path = np.empty((0, len(steps))) if found.trace is None else found.trace
+    trace = pd.DataFrame({"iteration": np.arange(len(path))} | dict(zip(steps, path.T)))
     tables = {
         "subjects": _subjects(about, names, found),
         "population": _population(about, names, found),
-        "effects": pd.DataFrame(columns=effects.EFFECT_COLUMNS),
-        "groups": pd.DataFrame(columns=effects.GROUP_COLUMNS),
+        "effects": table_of([], effects.EFFECT_COLUMNS),
+        "groups": table_of([], effects.GROUP_COLUMNS),
         "correlations": _correlations(about, names, found),
         "trace": trace,
     }
@@ -57,10 +58,11 @@ def build(about: Description, found: Estimates) -> dict[str, pd.DataFrame]:
 def _subjects(about: Description, names: Labels, found: Estimates) -> pd.DataFrame:
     texts, codes = list(STATUS_TEXT), found.status.copy()
     endless = np.flatnonzero(found.status == Status.NO_FINITE_OPTIMUM)
-    patterns, which = np.unique(found.endless[:, endless], axis=1, return_inverse=True)
-    codes[endless] = len(texts) + which.ravel()
-    texts += [f"no finite optimum for {' and '.join(np.array(names.natural)[pattern])}" for pattern in patterns.T]
-    status = pd.array(texts, dtype=pd.Series(texts).dtype).take(codes)
+    if len(endless):
+        patterns, which = np.unique(found.endless[:, endless], axis=1, return_inverse=True)
+        codes[endless] = len(texts) + which.ravel()
+        texts += [f"no finite optimum for {' and '.join(np.array(names.natural)[own])}" for own in patterns.T]
+    status = pd.Index(texts).array.take(codes)
     columns: dict[str, Any] = {
         "subject": about.subjects,
         "n_trials": about.n_trials,
@@ -135,4 +137,4 @@ def _correlations(about: Description, names: Labels, found: Estimates) -> pd.Dat
             r, se = found.population.covariance[0, a, b] / (sd[a] * sd[b]), found.uncertainty.correlation[0, a, b]
             interval = np.tanh(np.arctanh(r) + np.array([-Z_95, Z_95]) * se / (1 - r**2))
             rows.append((names.linked[a], names.linked[b], r, se, *interval))
-    return pd.DataFrame(rows, columns=["parameter", "other", "r", "se", "lo", "hi"])
+    return table_of(rows, ("parameter", "other", "r", "se", "lo", "hi"))

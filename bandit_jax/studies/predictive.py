@@ -140,7 +140,7 @@ class _Behaviour:
         return np.concatenate([own.mean(choice == own.target) for own in self.statistics(data)])
 
     def expected(self, data: Data, probabilities: Iterable[np.ndarray]) -> np.ndarray:
-        """The mean and 95% band of each share if each choice were drawn given the real history, over draws of the model."""
+        """Each share's mean and 95% band, if each choice were drawn given the real history."""
         statistics, rows, means, variances = self.statistics(data), np.arange(len(self.bin)), [], []
         for probability in probabilities:
             ordered = probability[self.order]

@@ -90,14 +90,14 @@ def recover(
     design = _design(grid)
     store = Shards(out, design)
 
-    done = {cell.key: store.done(cell.key) for cell in grid.cells}
+    done = {id(cell): store.done(cell.key) for cell in grid.cells}
     every = (
         (cell, range(first, min(first + size, replications)))
         for cell, size in zip(grid.cells, sizes)
         for first in range(0, replications, size)
     )
     wanted = [
-        (cell, [i for i in own if i not in done[cell.key]])
+        (cell, [i for i in own if i not in done[id(cell)]])
         for cell, own in itertools.islice(every, job - 1, None, n_jobs)
     ]
     todo = [(cell, missing) for cell, missing in wanted if missing]

@@ -64,7 +64,8 @@ def run(grid: Grid, cell: Cell, indices: Sequence[int], hardware: Hardware) -> R
 
 def _simulate(grid: Grid, cell: Cell, indices: Sequence[int], hardware: Hardware) -> _Sample:
     n, true, source = cell.labels["n_subjects"], truth(grid, cell), cell.source
-    seeds = [np.random.SeedSequence([grid.seed, int(cell.key, 16), index]) for index in indices]
+    key = int(cell.key, 16)
+    seeds = [np.random.SeedSequence([grid.seed, key, index]) for index in indices]
     x, words = (np.array(own) for own in zip(*(source.draw(seed, n) for seed in seeds)))
     predictor = None
     if cell.effect is not None:

@@ -186,9 +186,7 @@ def play(
 ) -> Sequences:
     """The sequences that these subjects produce."""
     one, offsets = schedule(task, n_trials), n_trials * np.arange(natural.shape[1] + 1)
-    batch = Chunked(
-        origin.agent, origin.held, Sequences(one, offsets, repeated=True), hardware._replace(dtype=np.dtype(float))
-    )
+    batch = Chunked(origin.agent, origin.held, Sequences(one, offsets, repeated=True), hardware.for_playback())
     batch.tick = tick
     found = batch.per_trial(playback.simulate, task, (natural, words))
     if not np.isfinite(found["reward"].sum()):

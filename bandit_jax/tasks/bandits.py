@@ -44,6 +44,11 @@ def _numbers(name: str, values: Any, low: float = -np.inf, high: float = np.inf,
     return array
 
 
+def _normal(key: Array, shape: tuple[int, ...]) -> Array:
+    """Seven digits are plenty for noise, and float64 draws would cost four times all the rest of a simulation."""
+    return jax.random.normal(key, shape, jnp.float32).astype(float)
+
+
 def _win_or_lose(key: Array, probabilities: Any, outcomes: Sequence[float]) -> Array:
     return jnp.where(jax.random.uniform(key, probabilities.shape) < probabilities, outcomes[1], outcomes[0])
 
@@ -62,7 +67,7 @@ def gaussian(means: Sequence[float] = (1, -1), sd: float | Sequence[float] = 2) 
         raise BanditError(f"sd must be one number or one for each of the {len(centres)} arms.")
 
     def pay(world: Any, key: Array, t: Array, chosen: Array) -> tuple[Array, Any]:
-        return centres + spreads * jax.random.normal(key, centres.shape), world
+        return centres + spreads * _normal(key, centres.shape), world
 
     return Task("", len(centres), pay, reward_size=float(np.ptp(centres) / 2 or spreads.mean() or 1))
 
@@ -114,10 +119,10 @@ def restless(n_arms: int = 4, decay: float = 0.9836, centre: float = 50, drift: 
     spread = drift / max(1 - decay**2, 0.01) ** 0.5  # where the drift settles
 
     def start(key: Array, state: Array) -> Array:
-        return centre + spread * jax.random.normal(key, (n_arms,))
+        return centre + spread * _normal(key, (n_arms,))
 
     def pay(means: Array, key: Array, t: Array, chosen: Array) -> tuple[Array, Array]:
-        noise, step = jax.random.normal(key, (2, n_arms))
+        noise, step = _normal(key, (2, n_arms))
         return means + sd * noise, decay * means + (1 - decay) * centre + drift * step
 
     return Task("", n_arms, pay, start, reward_size=float(spread or sd or 1))

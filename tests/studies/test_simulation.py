@@ -33,7 +33,7 @@ def test_trials_hold_the_value_after_the_update_and_the_probability_before():
 @pytest.mark.parametrize("task", ["gaussian", "pairs(blocks=2)"])
 def test_a_subjects_data_depends_on_the_seed_and_its_number_alone(monkeypatch, task):
     many = bj.simulate(1500, 60, task=task).data
-    monkeypatch.setattr(devices, "CPU_BLOCKS", 3)
+    monkeypatch.setattr(devices, "CPU_CHUNK_LANES", 256)
     for got, expected in zip(by_subject(bj.simulate(300, 60, task=task).data), by_subject(many)):
         np.testing.assert_array_equal(got, expected[:300])
     assert not np.array_equal(bj.simulate(1500, 60, seed=1, task=task).data.choice, many.choice)
