@@ -43,9 +43,8 @@ class WholeSubject(Wrapper):
 def fit(frame, tuned):
     """The population's means and SDs, for a frame of subject, choice (0 or 1) and reward.
 
-    It runs one chain on one core, to the tutorial's stopping rule or 30 iterations:
-    cpm's parallel mode is slower with so quick a
-    likelihood. If `tuned`, it also takes cpm's cheaper Hessian, and starts each search from the population's mean.
+    It runs one chain on one core, to the tutorial's stopping rule or 30 iterations. cpm's parallel mode is slower with
+    so quick a likelihood. If `tuned`, it takes cpm's cheaper Hessian, and starts from the population's mean.
     """
     frame = frame.assign(observed=frame["choice"])
     wide = {"value": 0.0, "lower": -15, "upper": 15, "prior": "norm", "args": {"mean": 0, "sd": 5}}

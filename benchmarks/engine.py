@@ -78,7 +78,8 @@ def cpm(targets):
                 command = [sys.executable, "-m", "benchmarks.cpm_em", f"{folder}/trials.csv", settings]
                 seconds, found, iterations = json.loads(subprocess.check_output(command).splitlines()[-1])
             np.testing.assert_allclose(population(ours.result), found, atol=0.05)
-            what = f"eml of {n} x 200, {ours.later * 1e3:.1f} ms, against {settings} cpm, {seconds:.1f} s in {iterations} iterations"
+            print(f"  {ours.later * 1e3:.1f} ms against {seconds:.1f} s in {iterations} iterations")
+            what = f"eml of {n} x 200 against {settings} cpm"
             targets.between(what, seconds / ours.later, 1000 if n == 1000 else 1)
 
 
