@@ -84,7 +84,7 @@ class Chunked:
         def run(job: tuple[Chunk, np.ndarray]) -> tuple[np.ndarray, Any]:
             chunk, places = job
             subjects, n_items = chunk.subjects[places], len(places) * per_call
-            rows = np.arange(self.hardware.capacity_for(n_items, chunk.capacity))
+            rows = np.arange(self.hardware.capacity_for(n_items, max(chunk.capacity, NODE_BATCHES)))
             owner = np.minimum(rows // per_call, len(places) - 1)
             items = np.stack([places[owner], rows % per_call, self.lengths[subjects][owner]], axis=1, dtype=np.int32)
             frames = [np.moveaxis(a[..., subjects], -1, 0)[owner] for a in (centre, scale)]
@@ -96,7 +96,7 @@ class Chunked:
 
         jobs = []
         for chunk in self.chunks:
-            places, most = np.flatnonzero(wanted[chunk.where]), chunk.capacity // per_call
+            places, most = np.flatnonzero(wanted[chunk.where]), max(chunk.capacity // per_call, 1)
             jobs += [(chunk, places[start : start + most]) for start in range(0, len(places), most)]
         return self.hardware.map(run, jobs)
 

@@ -15,6 +15,7 @@ from bandit_jax.errors import BanditError, unknown
 T = TypeVar("T")
 CPU_LANES, CPU_CHUNK_LANES, CPU_CHUNK_TRIALS = 64, 1024, 2**19
 CPU_RESIDENT_BYTES = 2**29  # beyond this, chunks are packed anew for each use instead of being kept
+MOST_BLOCK_TRIALS = 2**21
 GPU_LANES = (2**10, 2**14, 2**18)
 
 
@@ -40,7 +41,10 @@ class Hardware(NamedTuple):
     def chunk_shape(self, n_subjects: int, length: int, bytes_per_trial: int) -> tuple[int, int, int]:
         """(blocks, trials, lanes). On a CPU it is the same for any number of subjects, and so is the compiled code."""
         if self.target != "gpu":
-            return max(1, min(CPU_CHUNK_TRIALS // length, CPU_CHUNK_LANES) // self.lanes), length, self.lanes
+            lanes = self.lanes
+            while lanes > 2 and lanes * length > MOST_BLOCK_TRIALS:  # very long series would be mostly padding
+                lanes //= 2
+            return max(1, min(CPU_CHUNK_TRIALS // length, CPU_CHUNK_LANES) // lanes), length, lanes
         fitting = self.resident_bytes // len(self.devices) // 8 // (length * bytes_per_trial)
         wanted = next((n for n in GPU_LANES if n * len(self.devices) >= n_subjects), GPU_LANES[-1])
         return 1, length, min(wanted, 2 ** max(fitting.bit_length() - 1, 6))

@@ -6,7 +6,7 @@ selection, a sum over arms becomes additions, and anything else goes to `jax.vma
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -42,13 +42,13 @@ class Mapped(NamedTuple):
     """A value with a last axis over subjects, of size 1 where all share it.
 
     Attributes:
-        origin: For an index, or a number computed from entries read at one, the input that the index came from.
+        origin: For an index, or a number computed from entries read at one, what the index was made from.
         per_row: For such a number, what it would be had each row been read. Written back at the same index, this
             updates a vector in place, with no work across rows.
     """
 
     array: Array
-    origin: int | None = None
+    origin: Hashable = None
     per_row: Array | None = None
 
 
@@ -165,8 +165,21 @@ def _by_rule(rule: Callable[..., Array], equation: Any, dtype: Any, inputs: Sequ
     if rule is _elementwise and len(read) == 1 and result.ndim == 1:
         each = [array if value.per_row is None else value.per_row for value, array in zip(own, arrays)]
         return Mapped(result, read.pop()[0], rule(equation, dtype, *each))
-    keeps_value = equation.primitive.name == "convert_element_type" and not read and not _is_float(arrays[0].dtype)
-    return Mapped(result, own[0].origin if keeps_value else None)
+    return Mapped(result, None if read else _derived_origin(equation, inputs))
+
+
+def _derived_origin(equation: Any, inputs: Sequence[Any]) -> Hashable:
+    """Equal for equal expressions of whole numbers, such as the wrapping of a negative index at each use."""
+    name, origins = equation.primitive.name, []
+    for variable, value in zip(equation.invars, inputs):
+        is_literal = isinstance(variable, Literal)
+        origins.append(str(variable.val) if is_literal else value.origin if isinstance(value, Mapped) else None)
+    dtypes = [variable.aval.dtype for variable in (*equation.invars, *equation.outvars)]
+    if None in origins or any(map(_is_float, dtypes)):
+        return None
+    if name == "convert_element_type" and all(jnp.issubdtype(own, jnp.signedinteger) for own in dtypes):
+        return origins[0]
+    return (name, *origins) if name in ("add", "lt", "select_n") else None
 
 
 def _squeeze(equation: Any, dtype: Any, value: Array) -> Array:

@@ -59,8 +59,8 @@ def learn(agent: Agent, p: Params, state: State, trial: Trials) -> tuple[State, 
 
 def as_seen(agent: Agent, trial: Trials) -> Trial:
     """The trial in full, as a model's `update` gets it."""
-    choice = trial.choice.astype(jnp.uint8)  # unsigned, so that indexing needn't allow for negative numbers
-    chosen = choice == jnp.arange(agent.n_arms, dtype=jnp.uint8)
+    choice = trial.choice.astype(jnp.int32)  # wide and signed, so that a model's arithmetic on it can't wrap around
+    chosen = trial.choice == jnp.arange(agent.n_arms, dtype=trial.choice.dtype)
     loss = jnp.minimum(trial.reward, 0) if trial.loss is None else trial.loss
     forgone = jnp.full(agent.n_arms, jnp.nan) if trial.forgone is None else trial.forgone
     shown = (forgone == forgone) & ~chosen

@@ -192,7 +192,12 @@ def _together(batch: Chunked, hierarchy: Hierarchy, start: Population, plan: Pla
     else:
         found = _integrated(batch, hierarchy, population, last.memory, state.converged)
     moments = pop.whiten(hierarchy, population, last.mean, last.covariance, np.isfinite(last.log_mass))
-    sure = uncertainty.assess(hierarchy, population, moments)
+    spread = None
+    if plan.method != "eml":
+        whitening = pop.spread_out(np.linalg.inv(moments.root), hierarchy.design.shape[-1])
+        basis = pop.coordinates(hierarchy.blocks, hierarchy.design.shape[1]).basis
+        spread = last.memory.score_spread(pop.as_prior(hierarchy, population), whitening, basis)
+    sure = uncertainty.assess(hierarchy, population, moments, spread)
     stretch = np.sqrt(1 + sure.subject_variance / found.se**2)
     return replace(
         found,

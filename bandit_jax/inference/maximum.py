@@ -9,7 +9,7 @@ from bandit_jax.engine.trust_region import Gaussian, Modes, Orders, unvisited
 
 # `mle` runs under a prior this wide, in units. It moves no finite optimum, and ends a search that would run off.
 FLAT_SD = 1e5
-ENDLESS_SE = 300  # in units; only that prior can have stopped a search whose standard error is larger
+ENDLESS_SE = 100  # in units; only that prior can have stopped a search whose standard error is larger
 
 
 def estimate(batch: Chunked, prior: Gaussian, centre: np.ndarray, search: Search) -> Modes:

@@ -12,6 +12,7 @@ import numpy as np
 from bandit_jax.engine.batch import Chunked
 from bandit_jax.engine.trust_region import Gaussian, Modes
 from bandit_jax.inference.frames import cholesky, first_frame
+from bandit_jax.inference.quantiles import smooth_quantiles
 from bandit_jax.inference.rules import N_ROTATIONS, Rule, node_counts, rotations, rule
 
 # Of the largest difference between a rule's halves, in posterior SDs, for up to two parameters and for more.
@@ -96,9 +97,33 @@ class Quadrature:
                 standard = (self.scale[k][:, subjects] / sd).T @ rule.nodes + ((self.centre[k, subjects] - mean) / sd)[
                     :, None
                 ]
-                found[:, k, subjects] = mean + sd * _smooth_quantiles(
+                found[:, k, subjects] = mean + sd * smooth_quantiles(
                     standard, weights, probabilities, self.posterior.effective[subjects]
                 )
+
+        self._each_slice(np.ones(self.batch.n_subjects, bool), fill)
+        return found
+
+    def score_spread(self, prior: Gaussian, whitening: np.ndarray, basis: np.ndarray) -> np.ndarray:
+        """The posterior covariance of `u` and of `u @ E @ u / 2` for each `E` in `basis`, with subjects last.
+
+        `u` is `whitening @ (x - prior.mean)`, and these are the scores of the population if `x` were known.
+        """
+        which, first, second = np.nonzero(np.tril(basis))
+        factors = (basis[which, first, second] / (1 + (first == second)))[:, None]
+        found = np.empty((self.size + len(basis),) * 2 + (self.batch.n_subjects,), np.float32)
+
+        def fill(subjects: np.ndarray, values: np.ndarray, rule: Rule) -> None:
+            weights, own = self._weights(prior, subjects, values, rule)[0], whitening[..., subjects]
+            weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)[:, None]
+            frame = np.concatenate(
+                [(self.centre[:, subjects] - prior.mean[:, subjects])[:, None], self.scale[..., subjects]], axis=1
+            )
+            u = np.einsum("ikn,kjn->nij", own, frame).reshape(-1, self.size + 1) @ rule.features[:, : self.size + 1].T
+            u = u.reshape(len(subjects), self.size, -1).astype(np.float32)
+            scores = np.concatenate([u, u[:, first] * u[:, second] * factors.astype(np.float32)], axis=1)
+            scores -= scores @ weights.mT
+            found[..., subjects] = ((scores * weights) @ scores.mT).transpose(1, 2, 0)
 
         self._each_slice(np.ones(self.batch.n_subjects, bool), fill)
         return found
@@ -175,27 +200,3 @@ class Quadrature:
         )
         for whole_field, field in zip(self.posterior, found):
             whole_field[..., subjects] = field
-
-
-def _smooth_quantiles(
-    standard: np.ndarray, weights: np.ndarray, probabilities: tuple[float, ...], effective: np.ndarray
-) -> np.ndarray:
-    """Quantiles of weighted points with mean 0 and SD 1, (rows, points), as (probabilities, rows).
-
-    Each point is shared between the two nearest of a row of bins. That smooths the steps of a few dozen nodes,
-    and the variance that it adds is taken out again.
-    """
-    n_rows, n_bins = len(standard), 128
-    width = np.clip(1.8 / np.sqrt(effective), 0.1, 0.5)
-    place = np.clip(standard / width[:, None] + n_bins / 2, 0, n_bins - 1.001)
-    lower = place.astype(np.intp)
-    upper_weights = (weights * (place - lower)).ravel()
-    lower = (lower + n_bins * np.arange(n_rows)[:, None]).ravel()
-    mass = np.bincount(lower, weights.ravel() - upper_weights, n_rows * n_bins)
-    mass[1:] += np.bincount(lower, upper_weights, n_rows * n_bins)[:-1]
-    mass = mass.reshape(n_rows, n_bins)
-    below, rows, found = np.cumsum(mass, axis=1), np.arange(n_rows), []
-    for probability in probabilities:
-        at = (below >= probability).argmax(axis=1)
-        found.append(at + 0.5 - (below[rows, at] - probability) / mass[rows, at] - n_bins / 2)
-    return np.array(found) * width / np.sqrt(1 + width**2 / 4)

@@ -27,13 +27,23 @@ class Uncertainty(NamedTuple):
     optimism: np.ndarray
 
 
-def assess(hierarchy: Hierarchy, population: Population, moments: Moments) -> Uncertainty:
-    """From the inverse of the information at the estimate."""
+def assess(
+    hierarchy: Hierarchy, population: Population, moments: Moments, score_spread: np.ndarray | None
+) -> Uncertainty:
+    """From the inverse of the information at the estimate. Without a `score_spread`, posteriors count as normal."""
     (n_sets, n_terms, n), size = hierarchy.design.shape, len(hierarchy.blocks)
     basis, _, n_means = pop.coordinates(hierarchy.blocks, n_terms)
     stiffness = walls.pull(hierarchy, population, moments.root)[1]
-    shares, vectors = pop.informed_shares(pop.information(hierarchy, moments) + stiffness, n)
-    inverse, root = vectors / (n * shares[:, None]) @ vectors.mT, moments.root
+    average = pop.information(hierarchy, moments)
+    shares, vectors = pop.informed_shares(average + stiffness, n)
+    half, root = vectors / np.sqrt(n * shares[:, None]), moments.root
+    if score_spread is not None:
+        # Fourth moments are noisy, so the exact information may only move so far from the normal one.
+        ratios, axes = np.linalg.eigh(
+            half.mT @ (_observed(hierarchy, moments, score_spread, average) + stiffness) @ half
+        )
+        half = half @ axes / np.sqrt(np.clip(np.abs(ratios), 0.3, 2))[:, None]
+    inverse = half @ half.mT
 
     means = inverse[:, :n_means, :n_means].reshape(n_sets, size, n_terms, size, n_terms)
     coefficients = np.einsum("dia,daqjr->diqjr", root, np.einsum("djb,daqbr->daqjr", root, means))
@@ -51,6 +61,20 @@ def assess(hierarchy: Hierarchy, population: Population, moments: Moments) -> Un
 
     per_subject = _per_subject(hierarchy, moments, inverse)
     return Uncertainty(coefficients, sd * standard_error(of_log_sd), standard_error(of_correlation), *per_subject)
+
+
+def _observed(hierarchy: Hierarchy, moments: Moments, score_spread: np.ndarray, average: np.ndarray) -> np.ndarray:
+    """Louis's (1982) information. Skewed posteriors say less about an SD than normal ones of the same variance."""
+    (n_sets, n_terms, n), size = hierarchy.design.shape, len(hierarchy.blocks)
+    basis, _, n_means = pop.coordinates(hierarchy.blocks, n_terms)
+    spread, residual, eye = pop.by_data_set(score_spread, n_sets), moments.residual, np.eye(len(basis))
+    mixed = np.einsum("kac,dcr->dark", basis, residual @ hierarchy.design.mT)
+    mixed -= (spread[:, :size, size:] @ hierarchy.design.mT[:, None]).mT
+    squares = residual @ residual.mT + n * np.eye(size) - moments.weight.sum(axis=-1)
+    both = (basis @ squares[:, None]).reshape(n_sets, len(basis), -1) @ basis.reshape(len(basis), -1).T
+    of_variances = both - spread[:, size:, size:].sum(axis=-1, dtype=float) + (n_terms - n) * eye
+    mixed = mixed.reshape(n_sets, n_means, -1)
+    return np.block([[average[:, :n_means, :n_means], mixed], [mixed.mT, of_variances]])
 
 
 def _per_subject(hierarchy: Hierarchy, moments: Moments, inverse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ from bandit_jax.studies.grid import FIT_OPTIONS, SETTINGS, Cell, Grid
 from bandit_jax.studies.populations import source
 from bandit_jax.studies.shards import Shards
 from bandit_jax.studies.study import Study
+from bandit_jax.tasks import bandits
 
 SHARD_TRIALS = {"cpu": 2**21, "gpu": 2**26}
 
@@ -160,7 +161,7 @@ def _own_code(grid: Grid) -> dict[str, str]:
         for agent in dict.fromkeys((cell.source.agent, *(own for own, _ in cell.candidates))):
             name = f"{agent.model.name} on {cell.task.name}"
             if name not in found and not (
-                is_built_in(agent.model) and cell.task.pay.__module__.startswith("bandit_jax.")
+                is_built_in(agent.model) and getattr(cell.task.pay, "__module__", None) == bandits.__name__
             ):
                 probe = source(agent.model, agent.n_arms, None, cell.task.reward_size, {})
                 x, words = probe.draw(np.random.SeedSequence(0), 64)

@@ -74,6 +74,17 @@ def test_one_long_subject_does_not_pad_the_others():
     assert sum(np.prod(chunk.shape) for chunk in planned) < 64 * 50_000 + 100 * 20_000
 
 
+def test_a_very_long_series_is_fitted_in_narrow_blocks():
+    sim = bj.simulate(1, 300_000, population={"beta": 1.0, "alpha": 0.3})
+    assert np.prod(batch_of(sim.data).chunks[0].shape) <= 2**21
+    subject = bj.fit(sim.data, method="map").subjects.iloc[0]
+    assert (subject["beta"], subject["alpha"], subject["status"]) == (
+        pytest.approx(1, abs=0.02),
+        pytest.approx(0.3, abs=0.01),
+        "ok",
+    )
+
+
 def test_very_unequal_lengths_come_back_in_order():
     data = random_data(0, 2, (3, 1200, 60, 0, 17))
     expected = [plain.log_likelihood("q", {"beta": 2, "alpha": 0.3}, data, i) for i in range(5)]

@@ -69,6 +69,23 @@ def test_posteriors_under_an_earlier_fit_equal_a_dense_grid(fit, tmp_path):
             assert link.to_linked([row[f"{natural}_lo"], row[f"{natural}_hi"]]) == pytest.approx(bounds, abs=0.25 * sd)
 
 
+def test_standard_errors_are_the_curvature_of_the_evidence_on_a_dense_grid(sim, fit):
+    start = np.concatenate([fit.population["mean"], np.log(fit.population["sd"])])
+    axes = [m + s * np.linspace(-7, 7, 141) for m, s in zip(start[:2], np.exp(start[2:]))]
+    likelihoods = np.exp([plain.q_on_grid(*own, axes[0][:, None], axes[1]) for own in zip(*by_subject(sim.data))])
+
+    def objective(v):
+        first, second = (stats.norm.pdf(a, m, np.exp(s)) for a, m, s in zip(axes, v[:2], v[2:]))
+        return np.log(likelihoods @ second @ first).sum() + v[2:].sum()
+
+    def bend(a, b):
+        return sum(i * j * objective(start + i * a + j * b) for i in (1, -1) for j in (1, -1)) / 4e-6
+
+    se = np.sqrt(np.diag(np.linalg.inv([[-bend(a, b) for a in 1e-3 * np.eye(4)] for b in 1e-3 * np.eye(4)])))
+    np.testing.assert_allclose(fit.population["mean_se"], se[:2], rtol=0.02)
+    np.testing.assert_allclose(fit.population["sd_se"], se[2:] * fit.population["sd"], rtol=0.02)
+
+
 def test_intervals_allow_for_the_uncertain_population(sim, fit):
     known = bj.fit(sim.data, prior=fit).subjects
     widths = [np.log(own["beta_hi"] / own["beta_lo"]).mean() for own in (fit.subjects, known)]

@@ -64,6 +64,19 @@ def test_any_jax_operation_gives_the_same_answers(changes):
     np.testing.assert_allclose(got, expected, atol=1e-4)
 
 
+def by_sides(p, state, trial):
+    """Arithmetic on the choice that passes through negative numbers."""
+    v, side = state["v"], 2 * trial.choice - 1
+    return {"v": v.at[trial.choice - 2].add(p.alpha * (trial.reward - v[(side + 1) // 2]))}
+
+
+def test_the_choice_is_an_ordinary_whole_number():
+    data, model = random_data(1, 2), dataclasses.replace(MINE, update=by_sides)
+    np.testing.assert_allclose(
+        bj.log_likelihood(data, model, beta=2, alpha=0.3), bj.log_likelihood(data, beta=2, alpha=0.3)
+    )
+
+
 def assigns(p, state, trial):
     state["v"][trial.choice] = trial.reward
     return state
