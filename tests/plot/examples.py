@@ -69,7 +69,8 @@ def repeated(fit, n_subjects):
     """The fit with its subjects repeated up to this number."""
     positions = np.arange(n_subjects) % fit.data.n_subjects
     subjects = fit.subjects.iloc[positions].reset_index(drop=True)
-    return bj.Fit(fit.tables | {"subjects": subjects}, fit.info, fit.data.select(positions), fit.definition, fit.arrays)
+    arrays = {name: own[..., positions] if name.startswith("subjects:") else own for name, own in fit.arrays.items()}
+    return bj.Fit(fit.tables | {"subjects": subjects}, fit.info, fit.data.select(positions), fit.definition, arrays)
 
 
 def texts(figure):

@@ -76,6 +76,9 @@ def test_few_subjects_are_named(awkward):
 
 
 def test_subjects_that_ran_off_are_marked_within_the_axes(mle):
+    subjects = mle.subjects
+    subjects.loc[subjects["status"].ne("ok").idxmax(), ["beta", "log_beta"]] = np.exp(25), 25
+    mle = bj.Fit(mle.tables | {"subjects": subjects}, mle.info, mle.data, mle.definition, mle.arrays)
     axes = bj.plot.subjects(mle).axes[0]
     odd = marked(axes, "x")[:, 0]
     assert len(odd) == (mle.subjects["status"] != "ok").sum()
