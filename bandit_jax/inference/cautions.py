@@ -21,7 +21,8 @@ def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.nda
     if not info["shared_converged"]:
         found.append("The search for the shared parameters did not converge.")
     if len(tables["trace"]):
-        loose = np.flatnonzero(walled | (population["mean_se"].to_numpy()[: len(unit)] > UNSURE * unit))
+        se = population["mean_se"].to_numpy()[: len(unit)]
+        loose = np.flatnonzero(walled | (se > UNSURE * unit) | _wandering(tables["trace"], population[: len(unit)]))
         if len(loose):
             found.append(
                 f"The data barely determine the population of {listed(population['natural'][loose].tolist())}. "
@@ -38,3 +39,11 @@ def cautions(tables: dict[str, pd.DataFrame], info: dict[str, Any], unit: np.nda
         if sampler["divergences"]:
             found.append(f"The sampler had {counted(sampler['divergences'], 'divergence')}, which can bias the tails.")
     return found
+
+
+def _wandering(trace: pd.DataFrame, population: pd.DataFrame) -> np.ndarray:
+    """The parameters whose mean or SD still moved by half a standard error over the last steps of a long EM."""
+    if len(trace) <= 25:
+        return np.zeros(len(population), bool)
+    moved = np.ptp(trace.to_numpy()[-8:, 2:], axis=0).reshape(2, -1)
+    return (moved > 0.5 * population[["mean_se", "sd_se"]].to_numpy().T).any(axis=0)

@@ -29,6 +29,7 @@ class Expectation(NamedTuple):
         final: Per data set, whether the step was thorough enough to end on.
         smooth: Per data set, whether it differs from the last only because the population does.
         memory: Whatever the next E-step starts from.
+        noise: Per data set, a distance from the fixed point that the step's own error can't resolve.
     """
 
     mean: Any
@@ -37,6 +38,7 @@ class Expectation(NamedTuple):
     final: Any
     smooth: Any
     memory: Any
+    noise: Any = 0.0
 
 
 class EMState(NamedTuple):
@@ -84,7 +86,7 @@ def run(
         moments = pop.whiten(hierarchy, population, found.mean, found.covariance, usable, xp)
         last = state.progress._replace(size=xp.where(found.smooth, state.progress.size, 1))  # forgets the past steps
         proposed, progress = m_step(hierarchy, population, moments, last, xp)
-        converged = state.converged | (found.final & (progress.distance < schedule.tolerance))
+        converged = state.converged | (found.final & (progress.distance < xp.maximum(schedule.tolerance, found.noise)))
 
         evidence = pop.by_data_set(found.log_mass, n_sets)[0] + pop.log_normaliser(population, xp)[0]
         means = population.coefficients[0] @ hierarchy.design[0].mean(axis=-1)

@@ -92,6 +92,8 @@ def _lengthen(plain: Any, information: Any, n: int, last: Progress, xp: Any) -> 
 
     variance = 1 / (n * shares)
     leeway = xp.maximum(1, xp.maximum(10 * variance**0.5, 30 * variance))
-    distance = (xp.abs(step[:, None] @ vectors)[:, 0] / leeway).max(axis=1)
+    # The mixing can shorten a step to nothing by chance, far from the fixed point.
+    both = xp.stack([step, 0.3 * damping[:, None] * heading], axis=1)
+    distance = (xp.abs(both @ vectors) / leeway[:, None]).max(axis=(1, 2))
     steps = xp.concatenate([step[:, None], last.steps[:, :-1]], axis=1)
     return step, Progress(distance, xp.abs(step).max(axis=1), size, heading, steps, turns, damping)

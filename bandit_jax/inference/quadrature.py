@@ -13,11 +13,12 @@ from bandit_jax.engine.batch import Chunked
 from bandit_jax.engine.trust_region import Gaussian, Modes
 from bandit_jax.inference.frames import cholesky, first_frame
 from bandit_jax.inference.quantiles import smooth_quantiles
-from bandit_jax.inference.rules import N_ROTATIONS, Rule, node_counts, rotations, rule
+from bandit_jax.inference.rules import Rule, node_counts, rotations, rule, turns
 
 # Of the largest difference between a rule's halves, in posterior SDs, for up to two parameters and for more.
 # The whole rule errs less, and with more parameters the largest of more differences is taken.
 TOLERANCES = 0.04, 0.08
+FEW = 2048  # up to this many subjects, the smallest rule saves too little time to be worth its error
 MOST_MOVES = 3  # times that a subject's nodes may be placed anew before it gets more
 SLICE_NODES = 2**16  # re-weighted at a time, to stay in cache
 
@@ -42,22 +43,18 @@ class Posterior(NamedTuple):
 class Quadrature:
     """Nodes at `centre + scale @ z` for each subject, where `z` comes from the rule of the subject's `level`."""
 
-    def __init__(self, batch: Chunked, modes: Modes, prior: Gaussian, thorough: bool) -> None:
+    def __init__(self, batch: Chunked, modes: Modes, prior: Gaussian, sample_size: int) -> None:
         self.batch, self.size, n = batch, len(modes.mode), batch.n_subjects
         self.counts = np.array(node_counts(self.size))
         self.level, self.moves = np.zeros((2, n), int)
         self.centre, self.scale = np.zeros((self.size, n)), np.zeros((self.size, self.size, n))
         self.offset, self.log_volume, self.row = np.zeros(n), np.zeros(n), np.zeros(n, int)
-        # Subjects' nodes are turned different ways, so that their errors cancel in the population. The way comes
-        # from a subject's own choices, so the order of subjects doesn't matter.
-        choices, offsets = batch.sequences.trials.choice, batch.sequences.offsets
-        sums = np.add.reduceat(np.append(choices, np.int8(0)), offsets[:-1], dtype=np.int8) * (batch.lengths > 0)
-        self.turn = (sums + batch.lengths) % N_ROTATIONS
+        self.turn = turns(batch.sequences)
         self.values = [np.empty((0, count), np.float32) for count in self.counts]
         self.posterior = Posterior(np.zeros_like(self.centre), np.zeros_like(self.scale), *np.zeros((4, n)))
         self.evaluations = 0
         centre, covariance, far_flung = first_frame(batch, modes, prior)
-        self.level += far_flung | thorough
+        self.level += far_flung | (sample_size <= FEW)
         self._place(np.ones(n, bool), centre, covariance)
 
     def integrate(self, prior: Gaussian, active: np.ndarray, may_grow: np.ndarray, stale: np.ndarray) -> Posterior:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_jax.engine import lattices
+from bandit_jax.engine.trials import Sequences
 
-N_ROTATIONS = 64
+N_ROTATIONS = 1021
 
 
 class Rule(NamedTuple):
@@ -60,16 +61,31 @@ def rotations(n_dimensions: int) -> np.ndarray:
     return np.linalg.qr(np.random.default_rng(0).standard_normal((N_ROTATIONS, n_dimensions, n_dimensions)))[0]
 
 
+def turns(sequences: Sequences) -> np.ndarray:
+    """Each subject's rotation. With different ones, subjects' errors cancel in the population.
+
+    It is a hash of the subject's own choices, so the order of subjects doesn't matter.
+    """
+    cuts = sequences.offsets[:-1, None] + sequences.lengths[:, None] * np.array([0, 1, 2, 4, 8, 16, 24]) // 32
+    sums = np.add.reduceat(np.append(sequences.trials.choice, np.int8(0)), cuts.ravel(), dtype=np.int8)
+    return (sums.reshape(cuts.shape) @ 37 ** np.arange(cuts.shape[1]) + 1) * sequences.lengths % N_ROTATIONS
+
+
 def _calibration(nodes: np.ndarray, log_weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     """The slight tilt of the weights that makes a normal's mass, mean and covariance come out exactly.
 
     A parameter that the data barely informs has a nearly normal posterior, and EM would magnify any error in it.
+    Averaged over rotations only the radius counts, so its fourth moment keeps a wider or narrower normal right too.
     """
-    size = len(nodes)
-    normal = log_weights - 0.5 * (nodes**2).sum(axis=0) - 0.5 * size * np.log(2 * np.pi)
-    wanted = np.concatenate([[1], np.zeros(size), np.eye(size).ravel()])
+    size, half_squares = len(nodes), 0.5 * (nodes**2).sum(axis=0)
+    normal = log_weights - half_squares - 0.5 * size * np.log(2 * np.pi)
+    radial = (half_squares - size / 2 - 1) ** 2 - size / 2 - 1  # Laguerre's polynomial, whose mean is zero
+    radial *= size > 2  # with two parameters one is seldom flat, and heavy tails fare better without
+    wanted = np.concatenate([[1], np.zeros(size), np.eye(size).ravel(), [0]])
+    moments = np.column_stack([features, radial])
+    tilts = np.column_stack([features, radial * np.exp(-half_squares / 6)])  # faded, or the far nodes would run away
     tilt = np.zeros(len(wanted))
     for _ in range(6):
-        weighted = features.T * np.exp(normal + features @ tilt)
-        tilt += np.linalg.solve(weighted @ features + 1e-9 * np.eye(len(tilt)), wanted - weighted.sum(axis=1))
-    return features @ tilt
+        weighted = moments.T * np.exp(normal + tilts @ tilt)
+        tilt += np.linalg.solve(weighted @ tilts + 1e-9 * np.eye(len(tilt)), wanted - weighted.sum(axis=1))
+    return tilts @ tilt

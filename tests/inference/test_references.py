@@ -89,3 +89,10 @@ def test_flat_directions_and_kinks_converge(shared, name, model):
     fit = bj.fit(read(shared, name), model)
     assert fit.converged
     assert np.isfinite(fit.subjects.select_dtypes("number")).all().all()
+
+
+def test_parameters_that_no_trial_touches_are_reported_as_unknown(shared):
+    fit = bj.fit(read(shared, "bahrami2020"), "gain_loss")  # nobody ever loses
+    assert fit.converged
+    assert (fit.population.set_index("natural").loc[["alpha_loss", "loss_weight"], "mean_se"] > 2).all()
+    assert "'alpha_loss'" in fit.warnings[0]
