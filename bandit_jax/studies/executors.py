@@ -5,6 +5,7 @@ import itertools
 import pickle
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from bandit_jax.engine.devices import find_hardware
@@ -18,9 +19,21 @@ MOST_IN_FLIGHT = 4096
 
 
 def in_process(grid: Grid, shards: Sequence[Shard], device: Any) -> Iterator[tuple[str, Records]]:
+    """Two shards at a time, so that one's kernels run while the other is in NumPy."""
     hardware = find_hardware(device, grid.options.precision)
-    for cell, indices in shards:
-        yield cell.key, replications.run(grid, cell, indices, hardware)
+
+    def run(shard: Shard) -> tuple[str, Records]:
+        return shard[0].key, replications.run(grid, *shard, hardware)
+
+    # NumPyro isn't thread-safe, and a GPU's memory is shared out for one shard.
+    if len(shards) == 1 or hardware.n_threads == 1 or hardware.target == "gpu" or "nuts" in grid.methods:
+        yield from map(run, shards)
+        return
+    pool = ThreadPoolExecutor(2, "bandit_jax shard")
+    try:
+        yield from pool.map(run, shards)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def on_cluster(grid: Grid, shards: Sequence[Shard], device: Any, client: Any) -> Iterator[tuple[str, Records]]:
