@@ -48,11 +48,10 @@ class Quadrature:
         self.counts = np.array(node_counts(self.size))
         self.level, self.moves = np.zeros((2, n), int)
         self.centre, self.scale = np.zeros((self.size, n)), np.zeros((self.size, self.size, n))
-        self.offset, self.log_volume, self.row = np.zeros(n), np.zeros(n), np.zeros(n, int)
+        self.offset, self.log_volume, self.row = np.zeros(n), np.zeros(n), np.full(n, -1)
         self.turn = turns(batch.sequences)
         self.values = [np.empty((0, count), np.float32) for count in self.counts]
         self.posterior = Posterior(np.zeros_like(self.centre), np.zeros_like(self.scale), *np.zeros((4, n)))
-        self.evaluations = 0
         centre, covariance, far_flung = first_frame(batch, modes, prior)
         self.level += far_flung | (sample_size <= FEW)
         self._place(np.ones(n, bool), centre, covariance)
@@ -75,6 +74,7 @@ class Quadrature:
             if not active.any():
                 return found
             self.level += grow
+            self.row[grow] = -1
             stale = stale & ~active
             self.moves = np.where(grow, 0, self.moves + misplaced)
             # Few effective nodes understate the spread, so the old frame keeps a say.
@@ -131,19 +131,18 @@ class Quadrature:
         self.scale[..., chosen] = np.einsum("ikn,nkj->ijn", root, rotations(self.size)[self.turn[chosen]])
         self.log_volume[chosen] = np.log(np.diagonal(root)).sum(axis=1)
 
-        def compact(subjects: np.ndarray, values: np.ndarray) -> np.ndarray:
+        def keep(subjects: np.ndarray, values: np.ndarray) -> None:
             values = np.where(np.isfinite(values), values, -1e30)
             self.offset[subjects] = values.max(axis=1)  # float32 then resolves the nodes that matter to 1e-7
-            return np.maximum(values - self.offset[subjects, None], -1e30).astype(np.float32)
+            table = self.values[self.level[subjects[0]]]
+            table[self.row[subjects]] = np.maximum(values - self.offset[subjects, None], -1e30)
 
         for level in np.unique(self.level[chosen]):
-            at_level = self.level == level
-            nodes, kept = rule(self.size, level).nodes, np.flatnonzero(at_level & ~chosen)
-            parts = self.batch.at_nodes(nodes, chosen & at_level, self.centre, self.scale, compact, rough=False)
-            self.evaluations += (chosen & at_level).sum() * self.counts[level]
-            members, values = zip((kept, self.values[level][self.row[kept]]), *parts)
-            self.values[level] = np.concatenate(values)
-            self.row[np.concatenate(members)] = np.arange(len(self.values[level]))
+            wanted, table = chosen & (self.level == level), self.values[level]
+            new = np.flatnonzero(wanted & (self.row < 0))
+            self.row[new] = len(table) + np.arange(len(new))
+            table.resize((len(table) + len(new), self.counts[level]), refcheck=False)  # in place: it may be gigabytes
+            self.batch.at_nodes(rule(self.size, level).nodes, wanted, self.centre, self.scale, keep, rough=False)
 
     def _each_slice(self, chosen: np.ndarray, function: Callable[[np.ndarray, np.ndarray, Rule], None]) -> None:
         def run(job: tuple[int, np.ndarray]) -> None:
