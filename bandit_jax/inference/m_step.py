@@ -60,8 +60,10 @@ def m_step(
     pull, stiffness = walls.pull(hierarchy, population, moments.root, xp)
     step, progress = _lengthen(plain + pull / n, pop.information(hierarchy, moments, xp) + stiffness, n, last, xp)
 
-    extra = step - plain
-    change = (extra[:, n_means:] @ flat_basis).reshape(n_sets, size, size)
+    # The plain step is taken exactly, and the rest to second order. Where the walls cancel it, neither may drift.
+    share = xp.minimum(progress.size / (xp.abs(plain).max(axis=1) + 1e-300), 1)[:, None]
+    stretch = eye + share[:, None] * (stretch - eye)
+    change = ((step - share * plain)[:, n_means:] @ flat_basis).reshape(n_sets, size, size)
     root = moments.root @ xp.linalg.cholesky(stretch) @ (eye + change / 2 + change @ change / 8)
     coefficients = population.coefficients + moments.root @ step[:, :n_means].reshape(move.shape)
     return Population(coefficients, root @ root.mT), progress

@@ -83,7 +83,7 @@ def test_visits_within_subjects(shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "model"), [("hbayesdm", "q+lapse"), ("bandit4arm2", "kalman"), ("prl", "q+dual"), ("pst", "q")]
+    ("name", "model"), [("hbayesdm", "q+lapse"), ("bandit4arm2", "kalman"), ("prl", "q+dual"), ("pst", "pearce_hall")]
 )
 def test_flat_directions_and_kinks_converge(shared, name, model):
     fit = bj.fit(read(shared, name), model)
