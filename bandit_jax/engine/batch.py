@@ -114,17 +114,18 @@ class Chunked:
 
         def run(chunk: Chunk) -> None:
             found = compiled(self.trials_of(chunk), chunk.n_blocks, self.held, self._matrix(layout, inputs, chunk))
-            count, time = len(chunk.subjects), np.arange(chunk.shape[1])
-            real, where = time < self.lengths[chunk.where, None], chunk.where
-            in_a_row = isinstance(where, slice)
-            where = (
-                slice(offsets[where.start], offsets[where.stop]) if in_a_row else (offsets[where, None] + time)[real]
-            )
+            firsts, lengths = offsets[chunk.subjects], self.lengths[chunk.where]
+            time = np.arange(lengths.max())
             for name, values in found.items():
                 whole = results.setdefault(name, np.empty((offsets[-1], *values.shape[1:-1]), values.dtype))
-                whole[where] = np.moveaxis(np.asarray(values), -1, 0)[:count][real]
+                rows = np.moveaxis(np.asarray(values), -1, 0)[: len(lengths), : len(time)]
+                if isinstance(chunk.where, slice) and lengths.min() == len(time):
+                    whole[firsts[0] : firsts[-1] + len(time)].reshape(rows.shape)[...] = rows
+                else:
+                    real = time < lengths[:, None]
+                    whole[(firsts[:, None] + time)[real]] = rows[real]
             if self.tick is not None:
-                self.tick(count)
+                self.tick(len(lengths))
 
         self.hardware.map(run, self.chunks)
         return results

@@ -11,6 +11,7 @@ from bandit_jax.engine.devices import Hardware
 from bandit_jax.engine.trials import padded_length
 
 MOST_PADDING = 4  # subjects this many times shorter than the longest get shorter chunks of their own
+HARMLESS_PADDING = 2**21  # up to this many padded trials cost less than compiling for another length
 
 
 class Chunk(NamedTuple):
@@ -52,7 +53,8 @@ def length_classes(lengths: np.ndarray) -> Iterator[np.ndarray]:
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         longest = lengths[order[0]]
-        count = (lengths[order] * MOST_PADDING >= longest).sum() if longest > 256 else len(order)
+        together = longest <= 256 or len(order) * longest <= HARMLESS_PADDING
+        count = len(order) if together else (lengths[order] * MOST_PADDING >= longest).sum()
         yield order[:count]
         order = order[count:]
 

@@ -50,7 +50,7 @@ class Hardware(NamedTuple):
         return 1, length, min(wanted, 2 ** max(fitting.bit_length() - 1, 6))
 
     def for_playback(self) -> "Hardware":
-        """A scan that keeps every trial is not compiled as one kernel, and wider blocks spread its calls' cost."""
+        """Scans that keep every trial are faster on wider blocks."""
         return self._replace(dtype=np.dtype(float), lanes=4 * CPU_LANES)
 
     def capacity_for(self, n_items: int, most: int) -> int:

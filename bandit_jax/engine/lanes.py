@@ -113,7 +113,7 @@ def _run(program: Any, arguments: Sequence[Any], dtype: Any) -> list[Any]:
         inputs = [read(variable) for variable in equation.invars]
         if equation.primitive.name == "jit":
             results = _run(equation.params["jaxpr"], inputs, dtype)
-        elif (rule := _rule(equation)) and any(isinstance(value, Mapped) for value in inputs):
+        elif (rule := _rule(equation)) and (rule is _reduce or any(isinstance(value, Mapped) for value in inputs)):
             results = [_by_rule(rule, equation, dtype, inputs)]
         else:
             results = _by_vmap(equation, inputs)

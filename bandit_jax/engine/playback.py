@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from bandit_jax.engine import step, xla
 from bandit_jax.engine.elementary import total
-from bandit_jax.engine.lanes import Lanewise
+from bandit_jax.engine.lanes import ELEMENTWISE, RESHAPING, Lanewise
 from bandit_jax.engine.likelihood import shape_of_one
 from bandit_jax.engine.trials import SEGMENT, Trials
 from bandit_jax.models.agent import Agent
@@ -17,6 +17,13 @@ from bandit_jax.models.interface import Params, State
 from bandit_jax.tasks.interface import Task
 
 PROBABILITY, BEFORE, AFTER = "#probability", "#before#", "#after#"
+# What a simulation may be made of, to be compiled as one kernel.
+PLAIN = ELEMENTWISE.union(
+    RESHAPING,
+    ["bitcast_convert_type", "broadcast_in_dim", "custom_jvp_call", "jit", "scan", "unstack"],
+    ["erf_inv", "random_bits", "random_split", "random_wrap"],
+    ["shift_left", "shift_right_arithmetic", "shift_right_logical"],
+)
 
 
 def _across_lanes(agent: Agent, held: Array, natural: Array) -> Callable[..., Any]:
@@ -95,7 +102,8 @@ def simulate(
         across(lambda p, trial: step.begin(agent, p), opening),
         start_task(draw(0)[1], opening),
     )
-    return lax.scan(one_trial, first, (jnp.arange(len(trials.choice)), trials), unroll=xla.unroll(SEGMENT))[1]
+    numbered = jnp.arange(len(trials.choice)), trials
+    return xla.one_kernel(lambda: lax.scan(one_trial, first, numbered, unroll=xla.unroll(SEGMENT))[1], only=PLAIN)()
 
 
 def _pick(probabilities: Array, uniform: Array) -> Array:

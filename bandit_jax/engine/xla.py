@@ -10,8 +10,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend.core import subjaxprs
 
 CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+# On large arrays XLA hands these to a library, which one kernel can't call.
+HANDED_OUT = frozenset(["reduce_max", "reduce_min", "reduce_sum"])
 
 _target = contextvars.ContextVar("target", default="cpu")
 
@@ -36,8 +39,13 @@ def unroll(length: int) -> int:
     return length // 2 if is_wide() else 1
 
 
-def one_kernel(function: Callable[..., Any], allowed: bool = True) -> Callable[..., Any]:
-    """Asks XLA:CPU to compile `function`, loops included, as one piece instead of a call per operation."""
+def one_kernel(
+    function: Callable[..., Any], allowed: bool = True, only: frozenset[str] | None = None
+) -> Callable[..., Any]:
+    """Asks XLA:CPU to compile `function`, loops included, as one piece instead of a call per operation.
+
+    A function is left as it is if it uses an operation that is `HANDED_OUT`, or one that isn't in `only`.
+    """
     if not allowed or _target.get() != "cpu":
         return function
 
@@ -50,10 +58,18 @@ def one_kernel(function: Callable[..., Any], allowed: bool = True) -> Callable[.
             return jax.core.eval_jaxpr(traced.jaxpr, captured, *leaves), touched
 
         outputs = jax.jit(kernel)(traced.consts, jax.tree.leaves(arguments))
-        outputs = set_xla_metadata(outputs, xla_cpu_small_call="true", inlineable="false")
+        used = set(_operations(traced.jaxpr))
+        if HANDED_OUT.isdisjoint(used) and used <= (only or used):
+            outputs = set_xla_metadata(outputs, xla_cpu_small_call="true", inlineable="false")
         return jax.tree.unflatten(jax.tree.structure(shapes), jax.lax.optimization_barrier(outputs)[0])
 
     return hinted
+
+
+def _operations(jaxpr: Any) -> Iterator[str]:
+    yield from (equation.primitive.name for equation in jaxpr.eqns)
+    for inner in subjaxprs(jaxpr):
+        yield from _operations(inner)
 
 
 @functools.lru_cache(maxsize=512)

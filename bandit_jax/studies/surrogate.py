@@ -41,7 +41,9 @@ class Surrogates:
         arranged, self.order = sequences.arrange(
             without_loss, condition=fit.arrays.get("condition"), time=time, state=state, payoffs=columns
         )
-        self.batch = Chunked(agent, held, arranged, find_hardware().for_playback())
+        hardware = find_hardware()
+        is_small = self.data.n_subjects <= 2 * hardware.lanes  # wide blocks would be mostly empty, draw after draw
+        self.batch = Chunked(agent, held, arranged, hardware if is_small else hardware.for_playback())
 
     def draw(self, seed: int | Sequence[int], natural: np.ndarray | None = None) -> Data:
         """One surrogate data set, from the estimates or from other `natural` parameters."""

@@ -67,6 +67,18 @@ def test_results_are_the_same_without_hints_and_in_the_layout_for_gpus(target):
     np.testing.assert_allclose(got.select_dtypes("number"), usual.select_dtypes("number"), rtol=1e-5, atol=1e-6)
 
 
+def test_the_most_arms_can_be_simulated_and_fitted():
+    data = bj.simulate(3, 40, task=bj.tasks.bernoulli(np.linspace(0.1, 0.9, 64))).data
+    subjects = bj.fit(data, method="map", restarts=1).subjects
+    expected = [plain.log_likelihood("q", row, data, i) for i, row in enumerate(subjects.to_dict("records"))]
+    np.testing.assert_allclose(subjects["log_lik"], expected, rtol=1e-9)
+
+
+def test_a_small_study_of_unequal_lengths_needs_one_shape():
+    planned = chunks.plan(np.geomspace(10, 5000, 200).astype(int), find_hardware("cpu"), 9)
+    assert len({chunk.shape for chunk in planned}) == 1
+
+
 def test_one_long_subject_does_not_pad_the_others():
     lengths = np.array([100] * 3000 + [50_000])
     planned = chunks.plan(lengths, find_hardware("cpu"), 9)
@@ -85,7 +97,9 @@ def test_a_very_long_series_is_fitted_in_narrow_blocks():
     )
 
 
-def test_very_unequal_lengths_come_back_in_order():
+@pytest.mark.parametrize("harmless", [0, chunks.HARMLESS_PADDING])
+def test_very_unequal_lengths_come_back_in_order(monkeypatch, harmless):
+    monkeypatch.setattr(chunks, "HARMLESS_PADDING", harmless)
     data = random_data(0, 2, (3, 1200, 60, 0, 17))
     expected = [plain.log_likelihood("q", {"beta": 2, "alpha": 0.3}, data, i) for i in range(5)]
     close(bj.log_likelihood(data, beta=2, alpha=0.3), expected)
