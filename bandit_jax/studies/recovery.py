@@ -85,7 +85,7 @@ def recover(
         find_hardware(device).target if client is None else "gpu" if str(device).startswith(("gpu", "cuda")) else "cpu"
     )
     sizes = [
-        _shard_size(cell, grid, target) if shard_size is None else require_count("shard_size", shard_size)
+        _shard_size(cell, grid, target, replications) if shard_size is None else require_count("shard_size", shard_size)
         for cell in grid.cells
     ]
     design = _design(grid)
@@ -133,10 +133,14 @@ def _job(shard: Any, out: PathLike | None) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _shard_size(cell: Cell, grid: Grid, target: str) -> int:
+def _shard_size(cell: Cell, grid: Grid, target: str, replications: int) -> int:
     # A subject's nodes take about as much memory as 25 trials per squared parameter.
     per_subject = max(cell.labels["n_trials"], 25 * len(cell.source.mean) ** 2)
-    return 1 if "nuts" in grid.methods else max(1, SHARD_TRIALS[target] // (cell.labels["n_subjects"] * per_subject))
+    most = 1 if "nuts" in grid.methods else max(1, SHARD_TRIALS[target] // (cell.labels["n_subjects"] * per_subject))
+    if replications <= most:
+        return most
+    n_pairs = -(-replications // (2 * most))  # shards run two at a time, so equal ones in pairs leave no core idle
+    return -(-replications // (2 * n_pairs))
 
 
 def _design(grid: Grid) -> dict[str, Any]:
