@@ -44,6 +44,7 @@ class TextFile(NamedTuple):
     Attributes:
         reload: Gets the whole text again, so that it needn't be kept for the sake of messages.
         path: Set if the parser is to open the file itself, in which case `text` is only its start.
+        plain_numbers: Whether it is known to hold no number like 007 or +7, so that IDs may be parsed as integers.
     """
 
     name: str
@@ -52,6 +53,7 @@ class TextFile(NamedTuple):
     layout: Layout
     reload: Callable[[], bytes]
     path: Path | None = None
+    plain_numbers: bool = False
 
 
 def as_utf8(raw: bytes, name: str) -> bytes:
@@ -150,12 +152,12 @@ def parse(files: Sequence[TextFile], expected: Expected) -> Table:
         raise DataError(f"{printable(files[0].name)} has more cells than the limit of {MAX_CELLS:,}.")
     try:
         if len(files) == 1:
-            frame = _frame(*_source(files[0]), layout, expected)
+            frame = _frame_of_one(files[0], expected)
             counts = [len(frame)]
         else:
             bodies = [_body(file.text, layout) for file in files]
             counts = [_count_rows(body, layout) for body in bodies]
-            frame = _frame(io.BytesIO(b"".join(bodies)), 0, layout, expected)
+            frame = _frame(io.BytesIO(b"".join(bodies)), 0, layout, expected.identifiers)
             if len(frame) != sum(counts):
                 raise csv.Error("a quotation mark is never closed")
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error, UnicodeError, OverflowError) as error:
@@ -169,6 +171,26 @@ def parse(files: Sequence[TextFile], expected: Expected) -> Table:
     return Table(frame, origins)
 
 
+def _frame_of_one(file: TextFile, expected: Expected) -> pd.DataFrame:
+    """IDs parse much faster as integers than as text, so that is tried where it can't change their spelling."""
+    names, layout = column_names(file.layout.cells)[0], file.layout
+    if file.plain_numbers:
+        ids = [name for name in names if name.casefold() in expected.identifiers]
+        first_row = dict(zip(names, _cells(_body(file.text, layout).split(b"\n", 1)[0].decode(), layout.separator)))
+        if all(first_row.get(name, "").isdigit() for name in ids):
+            frame = _frame(*_source(file), layout, frozenset())
+            if (frame.dtypes[ids] == np.int64).all():
+                return frame
+    return _frame(*_source(file), layout, expected.identifiers)
+
+
+def has_plain_numbers(lines: bytes) -> bool:
+    """Whether no number after a comma, a tab, a space or a line's start begins with + or with a needless 0."""
+    codes = np.frombuffer(b"\n" + lines, dtype=np.uint8)
+    padded = (codes[:-2] < ord(".")) & (codes[1:-1] == ord("0")) & (codes[2:] >= ord("0"))
+    return b"+" not in lines and not padded.any()
+
+
 def _source(file: TextFile) -> tuple[Path | io.BytesIO, int]:
     """What the parser is to read, and how many of its rows come before the first trial."""
     if file.path is not None:
@@ -179,9 +201,9 @@ def _source(file: TextFile) -> tuple[Path | io.BytesIO, int]:
     return stream, 0
 
 
-def _frame(source: Path | io.BytesIO, skipped_rows: int, layout: Layout, expected: Expected) -> pd.DataFrame:
+def _frame(source: Path | io.BytesIO, skipped_rows: int, layout: Layout, as_text: frozenset[str]) -> pd.DataFrame:
     names, _ = column_names(layout.cells)
-    identifiers = [name for name in names if name.casefold() in expected.identifiers]
+    identifiers = [name for name in names if name.casefold() in as_text]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are sorted out cell by cell
         warnings.simplefilter("error", pd.errors.ParserWarning)  # it warns that it drops cells

@@ -121,19 +121,25 @@ def _open_in_place(path: Path, layouts: delimited.Layouts) -> delimited.TextFile
     """A large file that needs no decoding, left on disk: given a path, pandas copies less and may use every core."""
     if path.suffix.lower() == ".json" or not os.path.isfile(path) or os.path.getsize(path) < LARGE_FILE_BYTES:
         return None
-    n_lines = 0
+    n_lines, plain = 0, True
     with _opening(path), path.open("rb") as stream:
-        start = stream.read(delimited.SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
-        for block in chain([start], iter(partial(stream.read, SMALL_FILE_BYTES), b"")):
+
+        def lines(size: int) -> bytes:
+            return stream.read(size) + stream.readline()
+
+        start = lines(delimited.SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+        for block in chain([start], iter(partial(lines, SMALL_FILE_BYTES), b"")):
             if not block.isascii() or b"\0" in block:
                 return None
             n_lines += delimited.count_lines(block)
+            plain = plain and delimited.has_plain_numbers(block)
     text = delimited.as_utf8(start, str(path))
     layout = layouts.find(text, str(path))
     above_header = text.split(b"\n", layout.header_lines)[: layout.header_lines - 1]
     if text.count(b"\n") > start.count(b"\n") + 1 or b'"' in b"".join(above_header) or b"\r\r" in start:
         return None  # pandas would count these lines in another way
-    return delimited.TextFile(str(path), text, n_lines, layout, partial(_text, path), path)
+    plain = plain and layout.separator in ",\t "
+    return delimited.TextFile(str(path), text, n_lines, layout, partial(_text, path), path, plain)
 
 
 def _tables(paths: Sequence[Path], expected: Expected, sheet: str | None) -> Iterator[Table]:

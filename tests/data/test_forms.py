@@ -219,6 +219,13 @@ def test_a_file_large_enough_to_be_parsed_from_disk(write, top, line_end):
         read(write((text + "7,1,0,5,x\n").replace("\n", line_end).encode()))
 
 
+@pytest.mark.parametrize("last", [8, "007", "+7", "7.0", "NA", "x7"])
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_late_id_in_a_large_file_keeps_its_spelling(write, last, separator):
+    text = "choice,id,reward,note\n" + f"1,7,1,{'x' * 200}\n2,7,0,\n" * 12_000 + f"1,{last},1,\n"
+    assert read(write(text.replace(",", separator).encode())).subjects.tolist() == [type(last)(7), last]
+
+
 def test_a_row_of_na_is_a_missed_trial_but_an_empty_row_is_nothing(write):
     assert read(write("choice,reward / 1,1 / NA,NA / , /  / 2,0")).choice.tolist() == [0, -1, 1]
     assert read(([1, np.nan, 2], [1, np.nan, 0])).choice.tolist() == [0, -1, 1]
