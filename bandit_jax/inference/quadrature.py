@@ -18,7 +18,6 @@ from bandit_jax.inference.rules import Rule, node_counts, rotations, rule, turns
 # Of the largest difference between a rule's halves, in posterior SDs, for up to two parameters and for more.
 # The whole rule errs less, and with more parameters the largest of more differences is taken.
 TOLERANCES = 0.04, 0.08
-FEW = 2048  # up to this many subjects, the smallest rule saves too little time to be worth its error
 MOST_MOVES = 3  # times that a subject's nodes may be placed anew before it gets more
 SLICE_NODES = 2**16  # re-weighted at a time, to stay in cache
 
@@ -41,9 +40,12 @@ class Posterior(NamedTuple):
 
 
 class Quadrature:
-    """Nodes at `centre + scale @ z` for each subject, where `z` comes from the rule of the subject's `level`."""
+    """Nodes at `centre + scale @ z` for each subject, where `z` comes from the rule of the subject's `level`.
 
-    def __init__(self, batch: Chunked, modes: Modes, prior: Gaussian, sample_size: int) -> None:
+    Subjects marked as `delicate` skip the smallest rule.
+    """
+
+    def __init__(self, batch: Chunked, modes: Modes, prior: Gaussian, delicate: Any) -> None:
         self.batch, self.size, n = batch, len(modes.mode), batch.n_subjects
         self.counts = np.array(node_counts(self.size))
         self.level, self.moves = np.zeros((2, n), int)
@@ -53,7 +55,7 @@ class Quadrature:
         self.values = [np.empty((0, count), np.float32) for count in self.counts]
         self.posterior = Posterior(np.zeros_like(self.centre), np.zeros_like(self.scale), *np.zeros((4, n)))
         centre, covariance, far_flung = first_frame(batch, modes, prior)
-        self.level += far_flung | (sample_size <= FEW)
+        self.level += far_flung | delicate
         self._place(np.ones(n, bool), centre, covariance)
 
     def integrate(self, prior: Gaussian, active: np.ndarray, may_grow: np.ndarray, stale: np.ndarray) -> Posterior:

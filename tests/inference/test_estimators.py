@@ -10,6 +10,7 @@ from samples import by_subject
 from scipy import optimize, special, stats
 
 import bandit_jax as bj
+from bandit_jax.inference import emq
 
 PARAMETERS = ["log_beta", "logit_alpha"]
 
@@ -229,3 +230,18 @@ def test_impossible_settings_are_named(sim, options, message):
 def test_too_few_subjects_for_a_population(sim):
     with pytest.raises(bj.BanditError, match=r"Too few subjects.*'map'"):
         bj.fit(sim.data.select([0, 1]))
+
+
+def test_a_weakly_determined_population_is_as_exact_in_a_large_sample(monkeypatch):
+    weak, strong = (bj.simulate(300, 60, population={"logit_alpha": (0, sd)}).data for sd in (0.3, 2))
+    small = bj.fit(weak).population[["mean", "sd"]]
+    monkeypatch.setattr(emq, "FEW", 10)
+    np.testing.assert_array_equal(bj.fit(weak).population[["mean", "sd"]], small)
+    assert bj.fit(strong).subjects["n_nodes"].min() == 64
+
+
+def test_emq_does_not_start_from_an_sd_that_laplace_let_collapse():
+    data = bj.simulate(1000, 60, population={"logit_alpha": (0, 0.15)}).data
+    sds = bj.fit(data).trace.iloc[:, -1]
+    assert np.isclose(sds, emq.REOPENED_SD).any()
+    assert sds.iloc[-1] < 0.35
