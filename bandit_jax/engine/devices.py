@@ -30,7 +30,7 @@ class Hardware(NamedTuple):
     @property
     def n_threads(self) -> int:
         """Enough to keep every core, or every accelerator, busy."""
-        return 2 * len(self.devices) if self.target == "gpu" else max(count_cores(), len(self.devices))
+        return 4 * len(self.devices) if self.target == "gpu" else max(count_cores(), len(self.devices))
 
     @property
     def resident_bytes(self) -> int:
@@ -52,6 +52,10 @@ class Hardware(NamedTuple):
     def for_playback(self) -> "Hardware":
         """Scans that keep every trial are faster on wider blocks."""
         return self._replace(dtype=np.dtype(float), lanes=4 * CPU_LANES)
+
+    def for_host(self) -> "Hardware":
+        """For work in NumPy alone, which takes every core whatever the devices are."""
+        return self._replace(target="cpu")
 
     def capacity_for(self, n_items: int, most: int) -> int:
         """The size of a call that holds `n_items`. A CPU skips the unused part, and a GPU doesn't."""

@@ -63,7 +63,7 @@ def optimise(
         return likelihood.with_natural_priors(agent, point)
 
     def newton() -> Modes:
-        return trust_region.ascend(lambda x, skip: objective(trials, x, 2, skip), limits, *inputs)
+        return trust_region.ascend(lambda own, x, skip: objective(own, x, 2, skip), limits, trials, *inputs)
 
     if optimizer is not None:
         return optax_search.ascend(optimizer, objective, trials, *inputs)

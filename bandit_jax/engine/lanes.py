@@ -87,6 +87,14 @@ class Lanewise:
         return self.outputs.unflatten(map(marks_of, jaxpr.outvars))
 
 
+def apply(equation: Any, *values: Any) -> list[Array]:
+    """The results of a traced operation on these values."""
+    params = equation.primitive.get_bind_params(equation.params)
+    functions, params = params if isinstance(params, tuple) else ((), params)
+    result = equation.primitive.bind(*functions, *values, **params)
+    return list(result) if equation.primitive.multiple_results else [result]
+
+
 def _is_float(dtype: Any) -> bool:
     return jnp.issubdtype(dtype, jnp.floating)
 
@@ -226,15 +234,8 @@ def _by_vmap(equation: Any, inputs: Sequence[Any]) -> list[Any]:
     """Any operation, at the precision that it was traced in."""
     inputs = [_cast(value, variable.aval.dtype) for value, variable in zip(inputs, equation.invars)]
     lanes = [value.array.shape[-1] for value in inputs if isinstance(value, Mapped)]
-
-    def apply(*values: Array) -> list[Array]:
-        params = equation.primitive.get_bind_params(equation.params)
-        functions, params = params if isinstance(params, tuple) else ((), params)
-        result = equation.primitive.bind(*functions, *values, **params)
-        return list(result) if equation.primitive.multiple_results else [result]
-
     if not lanes:
-        return apply(*inputs)
+        return apply(equation, *inputs)
     axes = [-1 if isinstance(value, Mapped) else None for value in inputs]
     arrays = [jnp.broadcast_to(v.array, (*v.array.shape[:-1], max(lanes))) if a else v for v, a in zip(inputs, axes)]
-    return [Mapped(result) for result in jax.vmap(apply, tuple(axes), -1)(*arrays)]
+    return [Mapped(result) for result in jax.vmap(functools.partial(apply, equation), tuple(axes), -1)(*arrays)]

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from bandit_jax.engine import jets, step, xla
-from bandit_jax.engine.elementary import exp_of_negative, log
+from bandit_jax.engine import jets, rows, step, xla
+from bandit_jax.engine.elementary import MOST_ROWS_UNROLLED, exp_of_negative, log
 from bandit_jax.engine.lanes import Lanewise
 from bandit_jax.engine.surprise import surprise, surprise_parts
 from bandit_jax.engine.trials import PADDING, SEGMENT, Trials
@@ -151,21 +151,23 @@ def _scan(
         linear, factor = surprise_parts(lax.stop_gradient(policy), chosen, jnp.exp if order else exp_of_negative)
         return state | {LINEAR: linear, FACTOR: factor, SURPRISE: surprise(policy, chosen) if order else linear}
 
-    def one_trial(carry: Any, t: Array) -> tuple[Any, None]:
+    def one_trial(carry: Any, trial: Trials) -> Any:
         jet, sums, product = carry
-        trial = trial_at(t)
         jet = jets.push(functools.partial(advance, trial), {d: seeds[d] | jet[d] for d in jet}, influences)
         counts = trial.choice != PADDING if trial.forced is None else (trial.choice != PADDING) & ~trial.forced
         jet[()][SURPRISE], factor = jet[()].pop(LINEAR), jet[()].pop(FACTOR)
         sums = {d: total + jnp.where(counts, jet[d].pop(SURPRISE), 0) for d, total in sums.items()}
-        return (jet, sums, product * jnp.where(counts, factor, 1)), None
+        return jet, sums, product * jnp.where(counts, factor, 1)
 
     def one_segment(index: Array, carry: Any) -> Any:
         times = index * SEGMENT + jnp.arange(SEGMENT, dtype=jnp.int32)
-        carry = lax.scan(one_trial, (*carry, one), times, unroll=xla.unroll(SEGMENT))[0]
+        carry = lax.scan(lambda carry, t: (one_trial(carry, trial_at(t)), None), (*carry, one), times, unroll=unroll)[0]
         jet, sums, product = carry
         return jet, sums | {(): sums[()] + log(product)}
 
     jet = jets.push(begin, seeds, equations.influences) if states else {d: {} for d in seeds}
     sums = {d: 0 * one for d in seeds if equations.influences[SURPRISE].issuperset(d)}
+    if xla.is_wide() and agent.n_arms <= MOST_ROWS_UNROLLED:
+        one_trial, jet = rows.by_row(one_trial), rows.split(jet)
+    unroll = xla.unroll(SEGMENT, n_carried=sum(a.size // one.size for a in jax.tree.leaves((jet, sums))))
     return lax.fori_loop(jnp.int32(0), jnp.int32(n_segments), one_segment, (jet, sums))[1]

@@ -11,7 +11,7 @@ from bandit_jax.engine import step, xla
 from bandit_jax.engine.elementary import total
 from bandit_jax.engine.lanes import ELEMENTWISE, RESHAPING, Lanewise
 from bandit_jax.engine.likelihood import shape_of_one
-from bandit_jax.engine.trials import SEGMENT, Trials
+from bandit_jax.engine.trials import Trials
 from bandit_jax.models.agent import Agent
 from bandit_jax.models.interface import Params, State
 from bandit_jax.tasks.interface import Task
@@ -54,7 +54,7 @@ def signals(agent: Agent, only: str | None, trials: Trials, held: Array, natural
         return after, {name: jnp.asarray(value, float) for name, value in found.items() if only in (None, name)}
 
     first = across(lambda p, trial: step.begin(agent, p), jax.tree.map(lambda a: a[0], trials))
-    return lax.scan(lambda state, trial: across(play, state, trial), first, trials, unroll=xla.unroll(SEGMENT))[1]
+    return lax.scan(lambda state, trial: across(play, state, trial), first, trials)[1]
 
 
 def simulate(
@@ -103,7 +103,7 @@ def simulate(
         start_task(draw(0)[1], opening),
     )
     numbered = jnp.arange(len(trials.choice)), trials
-    return xla.one_kernel(lambda: lax.scan(one_trial, first, numbered, unroll=xla.unroll(SEGMENT))[1], only=PLAIN)()
+    return xla.one_kernel(lambda: lax.scan(one_trial, first, numbered)[1], only=PLAIN)()
 
 
 def _pick(probabilities: Array, uniform: Array) -> Array:

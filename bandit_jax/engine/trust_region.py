@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
+from bandit_jax.engine import stragglers
 from bandit_jax.engine.elementary import total
 from bandit_jax.engine.likelihood import Point
 from bandit_jax.engine.matrices import dot, invert
@@ -121,8 +122,9 @@ def height(point: Point, prior: Gaussian) -> Array:
 
 
 def ascend(
-    evaluate: Callable[[Array, Array], Point],
+    evaluate: Callable[[Any, Array, Array], Point],
     limits: Limits,
+    trials: Any,
     prior: Gaussian,
     warm: Modes,
     starts: Array,
@@ -130,7 +132,7 @@ def ascend(
 ) -> Modes:
     """Each active lane's best mode, from `warm` and the first of `starts`, (starts, parameters, lanes).
 
-    `evaluate(x, skip)` gives the likelihood at `x`, or anything if `skip` is true.
+    `evaluate(trials, x, skip)` gives the likelihood at `x`, or anything if `skip` is true.
     """
     zero, lowest = jnp.zeros_like(warm.passes), jnp.full_like(warm.passes, -jnp.inf)
     point, no = warm.point, jnp.zeros_like(orders.active)
@@ -152,13 +154,13 @@ def ascend(
         passes=warm.passes,
     )
 
-    def turn(state: tuple[_Lane, Array]) -> tuple[_Lane, Array]:
-        lane, is_first = state
+    def turn(lane: _Lane, given: tuple[Any, Gaussian, Array, Orders], is_first: Array) -> _Lane:
+        trials, prior, starts, orders = given
         # The first turn plans from the warm start's stored likelihood, and so makes no pass.
-        lane = _judge(lane, evaluate(lane.candidate, is_first), prior, limits)
-        return _plan(lane, prior, limits, starts, orders), jnp.bool_(False)
+        lane = _judge(lane, evaluate(trials, lane.candidate, is_first), prior, limits)
+        return _plan(lane, prior, limits, starts, orders)
 
-    lane = lax.while_loop(lambda state: state[0].running.any(), turn, (lane, jnp.bool_(True)))[0]
+    lane = stragglers.until_done(turn, lane, (trials, prior, starts, orders))
     searched = orders.n_starts > 0
     found = describe(lane.best, prior, lane.best_mode, lane.settled)._replace(
         rival=lane.rival,

@@ -15,6 +15,7 @@ from jax.extend.core import subjaxprs
 CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 # On large arrays XLA hands these to a library, which one kernel can't call.
 HANDED_OUT = frozenset(["reduce_max", "reduce_min", "reduce_sum"])
+UNROLLED_ROWS = 160
 
 _target = contextvars.ContextVar("target", default="cpu")
 
@@ -34,9 +35,13 @@ def is_wide() -> bool:
     return _target.get() == "gpu"
 
 
-def unroll(length: int) -> int:
-    """On a GPU each turn of a loop launches kernels. On a CPU, unrolling is slower."""
-    return length // 2 if is_wide() else 1
+def unroll(length: int, n_carried: int) -> int:
+    """How many turns to join of a loop that carries this many rows. On a CPU, unrolling is slower.
+
+    On a GPU each turn launches kernels and passes the rows through memory, but joining large turns compiles slowly.
+    """
+    fitting = [count for count in range(1, length + 1) if length % count == 0 and count * n_carried <= UNROLLED_ROWS]
+    return max(fitting, default=1) if is_wide() else 1
 
 
 def one_kernel(

@@ -156,7 +156,7 @@ class Quadrature:
             members, most = np.flatnonzero(chosen & (self.level == level)), max(SLICE_NODES // count, 16)
             jobs += [(level, members[start : start + most]) for start in range(0, len(members), most)]
         if sum(len(subjects) * self.counts[level] for level, subjects in jobs) > 2 * SLICE_NODES:
-            self.batch.hardware.map(run, jobs)
+            self.batch.hardware.for_host().map(run, jobs)
         else:
             for job in jobs:
                 run(job)

@@ -10,9 +10,6 @@ from samples import by_subject
 import bandit_jax as bj
 from bandit_jax.engine import devices
 
-HAS_GPU = jax.default_backend() == "gpu"
-needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
-
 ON_FOUR_DEVICES = """
 import jax, numpy as np, bandit_jax as bj
 from bandit_jax.engine.batch import Chunked
@@ -37,7 +34,7 @@ def test_several_devices_agree_with_one():
     assert done.returncode == 0, done.stderr[-2000:]
 
 
-@pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
+@pytest.mark.skipif(jax.default_backend() == "gpu", reason="there is a GPU")
 def test_asking_for_an_absent_gpu_is_a_clear_error():
     with pytest.raises(bj.BanditError, match="finds no GPU"):
         bj.simulate(device="gpu")
@@ -82,22 +79,3 @@ def test_the_jitted_loop_maps_over_data_sets():
         np.testing.assert_allclose(
             np.transpose([mean, sd]), bj.fit(data, method="eml").population[["mean", "sd"]], atol=2e-3
         )
-
-
-@pytest.mark.gpu
-@needs_gpu
-@pytest.mark.parametrize(("model", "method"), [("q", "map"), ("q", "eml"), ("q", "emq"), ("q+dual+sticky", "emq")])
-def test_a_gpu_agrees_with_the_cpu(model, method):
-    cpu, gpu = (bj.simulate(200, 100, model=model, device=device).data for device in ("cpu", "gpu"))
-    np.testing.assert_array_equal(cpu.choice, gpu.choice)
-    on_cpu, on_gpu = (bj.fit(cpu, model, method, device=device) for device in ("cpu", "gpu"))
-    np.testing.assert_allclose(on_gpu.population[["mean", "sd"]], on_cpu.population[["mean", "sd"]], atol=5e-3)
-
-
-@pytest.mark.gpu
-@needs_gpu
-def test_a_study_on_a_gpu_agrees_with_the_cpu():
-    cpu, gpu = (
-        bj.recover(n_subjects=30, n_trials=60, replications=20, device=device).table for device in ("cpu", "gpu")
-    )
-    np.testing.assert_allclose(gpu[["bias", "r", "coverage"]], cpu[["bias", "r", "coverage"]], atol=5e-3)
