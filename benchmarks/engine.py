@@ -36,8 +36,10 @@ def time_derivatives(model, data, log_likelihood):
     x = agent.locate(1.0)[0] + 0.5 * np.random.default_rng(0).normal(size=(data.n_subjects, len(agent.free)))
     batch, slow = Chunked(agent, held, arrange(data)[0], find_hardware("cpu")), textbook.derivatives(log_likelihood)
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-        further = [] if data.forgone is None else [data.forgone.reshape(data.n_subjects, -1, data.n_arms)]
-        arrays = jax.device_put((x, *by_subject(data), *further))
+        further = jax.tree.map(
+            lambda a: a.reshape(data.n_subjects, -1, *a.shape[1:]), {"loss": data.loss, "forgone": data.forgone}
+        )
+        arrays = jax.device_put((x, *by_subject(data), further))
         ours, theirs = side_by_side(lambda: batch.evaluate(x.T), lambda: jax.device_get(slow(*arrays)), repeats=4)
     for got, expected in zip(ours.result[1:], theirs.result):
         np.testing.assert_allclose(got.T, expected, atol=1e-8 * np.abs(expected).max())

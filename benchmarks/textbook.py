@@ -9,7 +9,7 @@ from bandit_jax.engine.trials import Trials
 from bandit_jax.models.agent import bind
 
 
-def q_log_likelihood(x, choice, reward):
+def q_log_likelihood(x, choice, reward, further=None):
     beta, alpha = jnp.exp(x[0]), jax.nn.sigmoid(x[1])
 
     def trial(q, seen):
@@ -23,7 +23,7 @@ def log_likelihood_of(model, n_arms):
     """One subject's log-likelihood, from the model's own equations."""
     agent, held = bind(bj.get_model(model), n_arms)
 
-    def log_likelihood(x, choice, reward, forgone=None):
+    def log_likelihood(x, choice, reward, further):
         free = [parameter.to_natural(value, jnp) for parameter, value in zip(agent.free, x)]
 
         def trial(state, seen):
@@ -36,7 +36,7 @@ def log_likelihood_of(model, n_arms):
             return state, logs[seen.choice]
 
         return jax.lax.scan(
-            trial, step.begin(agent, agent.params(free, held, None)), Trials(choice, reward, forgone=forgone)
+            trial, step.begin(agent, agent.params(free, held, None)), Trials(choice, reward, **further)
         )[1].sum()
 
     return log_likelihood
