@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from bandit_jax.engine import jets, rows, step, xla
+from bandit_jax.engine import jets, retracing, rows, step, xla
 from bandit_jax.engine.elementary import MOST_ROWS_UNROLLED, exp_of_negative, log
 from bandit_jax.engine.lanes import Lanewise
 from bandit_jax.engine.surprise import surprise, surprise_parts
@@ -169,5 +169,7 @@ def _scan(
     sums = {d: 0 * one for d in seeds if equations.influences[SURPRISE].issuperset(d)}
     if xla.is_wide() and agent.n_arms <= MOST_ROWS_UNROLLED:
         one_trial, jet = rows.by_row(one_trial), rows.split(jet)
+    elif order:
+        one_trial = retracing.without_repeats(one_trial)
     unroll = xla.unroll(SEGMENT, n_carried=sum(a.size // one.size for a in jax.tree.leaves((jet, sums))))
     return lax.fori_loop(jnp.int32(0), jnp.int32(n_segments), one_segment, (jet, sums))[1]

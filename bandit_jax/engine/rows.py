@@ -11,12 +11,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import Literal
 
+from bandit_jax.engine import retracing
 from bandit_jax.engine.lanes import ELEMENTWISE, apply
 
 PER_ROW = ELEMENTWISE | {"bitcast_convert_type", "shift_left", "shift_right_arithmetic"}
-CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}
 
 
 @jax.tree_util.register_pytree_node_class
@@ -52,9 +51,8 @@ def by_row(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, taking arguments that may be `split` and giving results that are. Don't differentiate it."""
 
     def rewritten(*arguments: Any) -> Any:
-        program, shapes = jax.make_jaxpr(function, return_shape=True)(*jax.eval_shape(join, arguments))
-        results = _run(program, jax.tree.leaves(arguments, _is_rows))
-        return split(jax.tree.unflatten(jax.tree.structure(shapes), results))
+        examples, leaves = jax.eval_shape(join, arguments), jax.tree.leaves(arguments, _is_rows)
+        return split(retracing.run(function, examples, leaves, _operation))
 
     return rewritten
 
@@ -78,23 +76,9 @@ def _rows(cells: np.ndarray) -> Any:
     return Rows(cells) if cells.ndim else cells.item()
 
 
-def _run(program: Any, arguments: Sequence[Any]) -> list[Any]:
-    jaxpr = program.jaxpr
-    values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*program.consts, *arguments]))
-
-    def read(variable: Any) -> Any:
-        return variable.val if isinstance(variable, Literal) else values[variable]
-
-    for equation in jaxpr.eqns:
-        inputs, name = [read(variable) for variable in equation.invars], equation.primitive.name
-        if name in CALLS:
-            results = _run(equation.params[CALLS[name]], inputs)
-        elif (cells := _rearranged(equation, inputs)) is not None:
-            results = [_rows(cells)]
-        else:
-            results = apply(equation, *join(inputs))
-        values.update(zip(equation.outvars, results))
-    return [read(variable) for variable in jaxpr.outvars]
+def _operation(equation: Any, *inputs: Any) -> list[Any]:
+    cells = _rearranged(equation, inputs)
+    return apply(equation, *join(inputs)) if cells is None else [_rows(cells)]
 
 
 def _rearranged(equation: Any, inputs: Sequence[Any]) -> np.ndarray | None:

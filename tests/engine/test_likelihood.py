@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from samples import by_subject, random_data
 
 import bandit_jax as bj
-from bandit_jax.engine import chunks, elementary, kernels, xla
+from bandit_jax.engine import chunks, elementary, kernels, retracing, xla
 from bandit_jax.engine.batch import Chunked
 from bandit_jax.engine.devices import find_hardware
 from bandit_jax.inference.sequences import arrange
@@ -150,3 +150,13 @@ def test_jitted_derivatives_skip_missed_trials():
     ):
         close(np.asarray(own)[1], wanted)
     assert not xla.is_wide()
+
+
+def test_repeated_operations_are_traced_once():
+    def function(x):
+        return [jnp.exp(2.0 * x) * factor for factor in (1.5, -1.5, 1.5)] + [jax.jit(jnp.exp)(2.0 * x)]
+
+    x = np.linspace(0, 1, 4)
+    program = jax.make_jaxpr(retracing.without_repeats(function))(x)
+    assert [equation.primitive.name for equation in program.eqns] == ["mul", "exp", "mul", "mul"]
+    np.testing.assert_array_equal(retracing.without_repeats(function)(jnp.asarray(x)), function(jnp.asarray(x)))
