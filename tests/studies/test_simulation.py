@@ -108,7 +108,7 @@ def test_bad_settings_are_named(options, message):
     ("model", "task", "least"), [("q+dual", "reversal", 0.6), ("wsls", "gaussian", 0.9), ("q+sticky", "reversal", 0.6)]
 )
 def test_simulating_and_refitting_recovers_the_parameters(model, task, least):
-    sim = bj.simulate(100, 200, model=model, task=task)
+    sim = bj.simulate(500, 200, model=model, task=task)
     recovery = bj.fit(sim.data, model).recovery(sim.truth.sample(frac=1, random_state=0))
     assert (recovery["r"][: len(sim.source.mean)] > least).all()
     assert 0.91 < recovery["coverage"].mean() < 0.985
