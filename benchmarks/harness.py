@@ -20,6 +20,8 @@ def side_by_side(*functions, repeats=5):
     seconds, results = [[] for _ in functions], [None] * len(functions)
     for _ in range(repeats + 1):
         for k, function in enumerate(functions):
+            if len(functions) > 1:
+                time.sleep(0.2)  # the last one may still be freeing its memory, or spinning its threads
             start = time.perf_counter()
             results[k] = function()
             seconds[k].append(time.perf_counter() - start)
