@@ -136,6 +136,10 @@ class Chunked:
             state = body(state)
         return state
 
+    @staticmethod
+    def branch(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+        return if_true() if condition else if_false()
+
     def _run(self, kernel: Any, static: Any, common: Any, inputs: Any, like: Any, active: Any = None) -> Any:
         """`kernel` on every chunk. A chunk with no active subject keeps its values from `like`."""
         layout, result_layout = Layout.of(inputs), Layout.of(like)
@@ -186,13 +190,13 @@ class Traced:
     """Subjects that are all on the device, as trials of (trials, subjects) or (trials, arms, subjects)."""
 
     xp: Any = jnp
-    loop = staticmethod(lax.while_loop)
+    loop, branch = staticmethod(lax.while_loop), staticmethod(lax.cond)
 
     def __init__(self, agent: Agent, held: Any, trials: Trials) -> None:
         self.agent, self.held = agent, jnp.asarray(held)
         self.least_gain = LEAST_GAIN[trials.reward.dtype.name]
         length, self.n_subjects = trials.choice.shape
-        lanes = self.n_subjects if xla.is_wide() else CPU_LANES
+        lanes = xla.wide_lanes(self.n_subjects) if xla.is_wide() else CPU_LANES
         self._spare = -self.n_subjects % lanes
 
         def blocks(field: Array, fill: Any = 0) -> Array:

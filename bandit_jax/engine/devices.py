@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import SingleDeviceSharding
 
+from bandit_jax.engine import xla
 from bandit_jax.errors import BanditError, unknown
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class Hardware(NamedTuple):
             return max(1, min(CPU_CHUNK_TRIALS // length, CPU_CHUNK_LANES) // lanes), length, lanes
         fitting = self.resident_bytes // len(self.devices) // 8 // (length * bytes_per_trial)
         wanted = next((n for n in GPU_LANES if n * len(self.devices) >= n_subjects), GPU_LANES[-1])
-        return 1, length, min(wanted, 2 ** max(fitting.bit_length() - 1, 6))
+        return 1, length, xla.wide_lanes(min(wanted, 2 ** max(fitting.bit_length() - 1, 6)))
 
     def for_playback(self) -> "Hardware":
         """Scans that keep every trial are faster on wider blocks."""

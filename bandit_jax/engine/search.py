@@ -42,10 +42,12 @@ def pick_starts(batch: Batch, search: Search, prior: Gaussian, centre: Any, want
 
     Subjects that aren't wanted get `otherwise` for every start.
     """
+    fill = batch.xp.broadcast_to(otherwise, (search.restarts, *otherwise.shape))
+    return batch.branch(wanted.any(), lambda: _scout(batch, search, prior, centre, wanted, fill), lambda: fill)
+
+
+def _scout(batch: Batch, search: Search, prior: Gaussian, centre: Any, wanted: Any, fill: Any) -> Any:
     xp, n_parameters = batch.xp, len(centre)
-    fill = xp.broadcast_to(otherwise, (search.restarts, *otherwise.shape))
-    if xp is np and not wanted.any():
-        return fill
     middle, spread = first_guess(prior, centre)
     nodes, near = lattices.scouts(n_parameters, search.n_scouts, search.restarts, search.seed)
     products, shunned = (nodes * nodes[:, None]).reshape(-1, search.n_scouts), xp.asarray(near * np.float32(1e30))

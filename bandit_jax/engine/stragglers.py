@@ -16,7 +16,7 @@ WORTH_NARROWING = 2**17  # with fewer lanes, a GPU's time goes into launching ke
 def until_done(turn: Callable[[Any, Any, Array], Any], lanes: Any, given: Any, is_first: Any = True) -> Any:
     """Repeats `lanes = turn(lanes, given, is_first)` while any of `lanes.running`. Every array has lanes last."""
     width = len(lanes.running)
-    few = width // NARROWING if xla.is_wide() and width >= WORTH_NARROWING else 0
+    few = xla.wide_lanes(width // NARROWING) if xla.is_wide() and width >= WORTH_NARROWING else 0
     lanes, is_first = lax.while_loop(
         lambda state: state[0].running.sum() > few if few else state[0].running.any(),
         lambda state: (turn(state[0], given, state[1]), jnp.bool_(False)),

@@ -1,4 +1,4 @@
-"""Every use of XLA's internals. Each applies to one call, and none to a GPU."""
+"""Every use of XLA's internals and habits. Each applies to one call."""
 
 import contextlib
 import contextvars
@@ -15,7 +15,7 @@ from jax.extend.core import subjaxprs
 CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 # On large arrays XLA hands these to a library, which one kernel can't call.
 HANDED_OUT = frozenset(["reduce_max", "reduce_min", "reduce_sum"])
-UNROLLED_ROWS = 160
+UNROLLED_ROWS = 80
 
 _target = contextvars.ContextVar("target", default="cpu")
 
@@ -33,6 +33,11 @@ def tracing_for(target: str) -> Iterator[None]:
 def is_wide() -> bool:
     """Whether independent work should run side by side, as on a GPU, instead of in a loop that stays in cache."""
     return _target.get() == "gpu"
+
+
+def wide_lanes(count: int) -> int:
+    """A GPU's lanes for `count` subjects. Given an even number, XLA puts several on a thread, whose registers spill."""
+    return count | 1
 
 
 def unroll(length: int, n_carried: int) -> int:

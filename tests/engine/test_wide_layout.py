@@ -61,4 +61,4 @@ def test_stragglers_finish_on_fewer_lanes_with_the_same_result(monkeypatch):
         with xla.tracing_for("gpu"):
             done = stragglers.until_done(turn, Counter(running, 0 * goal, 0 * goal), jnp.asarray(goal))
         np.testing.assert_array_equal(done.count, goal * running)
-        assert done.widths[np.array([255, 3, 100])].tolist() == [16, 16, 1]
+        assert done.widths[np.array([255, 3, 100])].tolist() == [17, 17, 1]
