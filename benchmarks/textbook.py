@@ -51,25 +51,37 @@ def derivatives(log_likelihood):
 
 @jax.jit
 def eml(choice, reward):
-    """Plain EM with three damped Newton steps an iteration, from warm starts and with no further search."""
+    """Plain EM with three trust-region Newton steps an iteration, from warm starts and with no further search."""
     passes = derivatives(q_log_likelihood)
 
-    def iterate(state):
-        x, mean, sd, _ = state
+    def visit(x):
+        return x, *passes(x, choice, reward)
 
-        def newton(x, _):
-            _, gradient, hessian = passes(x, choice, reward)
+    def iterate(state):
+        search, mean, sd, _ = state
+
+        def height(point):
+            return point[1] - 0.5 * (((point[0] - mean) / sd) ** 2).sum(axis=1)
+
+        def newton(search, _):
+            point, radius = search
+            x, _, gradient, hessian = point
             (a, b), (_, c) = (jnp.diag(sd**-2) - hessian).transpose(1, 2, 0)
             lift = jnp.maximum(0.2 / sd.max() ** 2 - ((a + c) / 2 - jnp.hypot((a - c) / 2, b)), 0)
             inverse = (jnp.array([[c + lift, -b], [-b, a + lift]]) / ((a + lift) * (c + lift) - b * b)).T
             move = (inverse * (gradient - (x - mean) / sd**2)[:, None]).sum(axis=-1)
-            return x + move / jnp.maximum(1, jnp.linalg.norm(move, axis=1, keepdims=True)), jnp.diagonal(
-                inverse, axis1=1, axis2=2
-            )
+            tried = visit(x + move / jnp.maximum(1, jnp.linalg.norm(move, axis=1) / radius)[:, None])
+            better = height(tried) > height(point) - 1e-9
+            point = jax.tree.map(lambda new, old: jnp.where(better, new.T, old.T).T, tried, point)
+            radius = jnp.where(better, jnp.minimum(2 * radius, 1), radius / 4)
+            return (point, radius), jnp.diagonal(inverse, axis1=1, axis2=2)
 
-        x, variances = jax.lax.scan(newton, x, length=3)
-        new_sd = jnp.sqrt(((x - x.mean(axis=0)) ** 2 + variances[-1]).sum(axis=0) / (len(x) - 1))
-        return x, x.mean(axis=0), new_sd, jnp.abs(jnp.concatenate([x.mean(axis=0) - mean, new_sd - sd])).max()
+        search, variances = jax.lax.scan(newton, search, length=3)
+        x = search[0][0]
+        new_mean = x.mean(axis=0)
+        new_sd = jnp.sqrt(((x - new_mean) ** 2 + variances[-1]).sum(axis=0) / (len(x) - 1))
+        return search, new_mean, new_sd, jnp.abs(jnp.concatenate([new_mean - mean, new_sd - sd])).max()
 
-    start = jnp.zeros((len(choice), 2)), jnp.zeros(2), jnp.full(2, 5.0), jnp.float64(1)
+    search = visit(jnp.zeros((len(choice), 2))), jnp.ones(len(choice))
+    start = search, jnp.zeros(2), jnp.full(2, 5.0), jnp.float64(1)
     return jax.lax.while_loop(lambda state: state[3] > 1e-4, iterate, start)[1:3]
