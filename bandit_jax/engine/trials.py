@@ -59,13 +59,16 @@ def pack(sequences: Sequences, subjects: np.ndarray, shape: tuple[int, int, int]
     n_blocks, length, lanes = shape
     counts = np.zeros(n_blocks * lanes, np.int64)
     counts[: len(subjects)] = sequences.offsets[subjects + 1] - sequences.offsets[subjects]
-    firsts, longest = sequences.offsets[subjects] * (not sequences.repeated), counts.max()
+    firsts, longest = sequences.offsets[subjects], counts.max()
     evenly_spaced = (np.diff(firsts) == longest).all() and counts[len(subjects) - 1] == longest
 
     def gather(values: np.ndarray) -> np.ndarray:
         blocks = _aligned_zeros(
             (n_blocks, length, *values.shape[1:], lanes), dtype if values.dtype.kind == "f" else values.dtype
         )
+        if sequences.repeated:
+            blocks[:, :longest] = values[..., None]
+            return blocks
         for block, start in zip(blocks, range(0, len(subjects), lanes)):  # a block at a time stays in cache
             own = firsts[start : start + lanes]
             if evenly_spaced:
