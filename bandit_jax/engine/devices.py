@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import Sharding, make_single_device_sharding
 
 from bandit_jax.engine import xla
 from bandit_jax.errors import BanditError, unknown
@@ -63,9 +63,9 @@ class Hardware(NamedTuple):
         sizes = [size for size in GPU_LANES if n_items <= size < most] if self.target == "gpu" else []
         return min(sizes, default=most)
 
-    def placement(self, index: int) -> SingleDeviceSharding:
+    def placement(self, index: int) -> Sharding:
         """Where the chunk with this index goes. Subjects are independent, so devices needn't talk."""
-        return SingleDeviceSharding(self.devices[index % len(self.devices)])
+        return make_single_device_sharding(self.devices[index % len(self.devices)])
 
     def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         """`function` of each item, in threads, with float64 on."""
